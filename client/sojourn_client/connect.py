@@ -27,7 +27,7 @@ def _connect(arguments: argparse.Namespace) -> None:
     from botocore.exceptions import BotoCoreError, ClientError
 
     from sojourn.chat.channels import Channels
-    from sojourn.chat.vault import Vault
+    from sojourn.secret_refs import Vault
     from sojourn.validation import listed
 
     pipes = check.load(arguments.config).pipes

@@ -12,8 +12,8 @@ from sojourn.chat.config import Agent, Config
 from sojourn.chat.models.base import Prompt, UserSaid
 from sojourn.chat.models.pool import Models
 from sojourn.chat.sections import Pipe
-from sojourn.chat.vault import Vault
 from sojourn.errors import ConfigError, DeliveryError, ModelError
+from sojourn.secret_refs import Vault
 from sojourn_client import Client, SojournError
 
 SENDER = "sojourn-doctor"

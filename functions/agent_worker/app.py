@@ -15,16 +15,16 @@ from sojourn.chat.outbox import Outbox
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.tools.toolbox import Servers
-from sojourn.chat.vault import Vault
 from sojourn.chat.worker import Worker
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.embedded import EmbeddedSandboxes
 from sojourn.sandbox.totals import Limits
+from sojourn.secret_refs import Vault
 from sojourn.sessions.log import Sessions
-from sojourn.sessions.read_ahead import ReadAheadTable
 from sojourn.sessions.store import SessionStore
 from sojourn.settings import Settings
+from sojourn.storage.read_ahead import ReadAheadTable
 
 settings = Settings.from_environment()
 config = Config.load(settings)

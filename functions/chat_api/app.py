@@ -5,12 +5,12 @@ from sojourn.chat.inbox import Inbox
 from sojourn.chat.queue import Queue
 from sojourn.chat.rest import ChatApi
 from sojourn.chat.store import ConversationStore
-from sojourn.chat.vault import Vault
 from sojourn.jsontext import JsonObject
+from sojourn.secret_refs import Vault
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.sessions.table import Table
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 from sojourn.web.edge import Edge
 from sojourn.web.router import Router
 

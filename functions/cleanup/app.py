@@ -3,8 +3,8 @@
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.store import HEAD, SessionStore
 from sojourn.sessions.stream import each_removed
-from sojourn.sessions.table import Table
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 
 table = Table.from_settings(Settings.from_environment())
 store = SessionStore(table)

@@ -16,8 +16,8 @@ from sojourn.sandbox.toll import Toll
 from sojourn.sandbox.totals import Limits
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.sessions.table import Table
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 from sojourn.web.edge import Edge
 from sojourn.web.pages import Pages
 from sojourn.web.router import Router

@@ -2,9 +2,9 @@
 
 from sojourn import clock, metrics
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.expiry import sweep
-from sojourn.sessions.table import Table
+from sojourn.sessions.sweep import sweep
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 
 table = Table.from_settings(Settings.from_environment())
 

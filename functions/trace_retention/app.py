@@ -3,12 +3,12 @@
 from functools import partial
 
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.expiry import on_timer
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import TIMER, SessionStore
 from sojourn.sessions.stream import each_removed
-from sojourn.sessions.table import Table
+from sojourn.sessions.sweep import on_timer
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 
 table = Table.from_settings(Settings.from_environment())
 sessions = Sessions(SessionStore(table))

@@ -14,11 +14,11 @@ from pathlib import Path
 from waitress.server import create_server
 
 from sojourn.chat.config import Config
-from sojourn.chat.vault import Vault
 from sojourn.errors import ConfigError, Refusal
 from sojourn.sandbox.blueprint import NewSandbox, draw_up
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.totals import Limits
+from sojourn.secret_refs import Vault
 from sojourn.settings import Settings
 from sojourn_local import engine
 from sojourn_local.pumps import Pumps

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from sojourn.chat.config import Config
 from sojourn.chat.sections import Pipe
-from sojourn.chat.vault import Vault
+from sojourn.secret_refs import Vault
 
 DEMO_TOKEN = "SOJOURN_DEMO_TOKEN"  # noqa: S105
 

@@ -6,8 +6,8 @@ from unittest import mock
 
 from botocore.client import BaseClient
 
-from sojourn.sessions.capacity import Capacity
-from sojourn.sessions.table import _decode
+from sojourn.storage.capacity import Capacity
+from sojourn.storage.dynamodb import _decode
 from sojourn_local.functions import Function
 from tests.support.app import DAY, HOUR, MINUTE
 from tests.support.standalone import app_and_model

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from sojourn.sessions.table import FORMAT
+from sojourn.storage.dynamodb import FORMAT
 from tests.format.recording import FOLDER, KEYED, NEW_NOTE, RECORDED_AT, install, with_bytes_as
 from tests.support.app import DAY, HOUR, NOTES
 

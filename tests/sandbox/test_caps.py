@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from sojourn import timelimit
+from sojourn import timeouts
 from tests.support.app import HOUR, INSTANT, MINUTE, NOTES, refusal
 
 
@@ -208,5 +208,5 @@ def test_ids_that_live_outside_their_records_count_as_data(app):
 
 def test_a_search_that_runs_out_of_time_is_refused(app, monkeypatch):
     sandbox = app.sandbox()
-    monkeypatch.setattr(timelimit, "SECONDS", 0)
+    monkeypatch.setattr(timeouts, "SECONDS", 0)
     assert refusal(sandbox.try_call("search_records", collection="notes", where={"id": 1})) == (413, "too_large")

@@ -1,4 +1,4 @@
-from sojourn.sessions.contest import Contest
+from sojourn.sessions.backoff import Contest
 
 
 def steps(waited, **origin):

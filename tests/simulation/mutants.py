@@ -8,11 +8,12 @@ from typing import NamedTuple
 from sojourn.sandbox.meter import _Counter
 from sojourn.sandbox.records import Records
 from sojourn.sandbox.totals import Limits
-from sojourn.sessions import expiry, log, store, table
+from sojourn.sessions import log, store, sweep
 from sojourn.sessions.lifecycle import Session
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.sessions.table import Table
+from sojourn.storage import dynamodb
+from sojourn.storage.dynamodb import Table
 
 
 class Mutant(NamedTuple):
@@ -40,13 +41,13 @@ MUTANTS = {
     # A put that timed out may have landed.
     "finding your own id is success": Mutant(Sessions.commit, "holder.id == entry.id", "holder is entry"),
     "an entry's id is random": Mutant(log._entry_id, "secrets.token_urlsafe(9)", "'fixed'"),
-    "a count is added at most once": Mutant(table._not_if_it_may_have_landed, "return False", "return None"),
+    "a count is added at most once": Mutant(dynamodb._not_if_it_may_have_landed, "return False", "return None"),
     # A cached view may be behind.
     "a slot is taken only if free": Mutant(Table.claim, 'ConditionExpression="attribute_not_exists(pk)",', ""),
     "a refusal catches up first": Mutant(Sessions._decide, "pass", "raise"),
     "an answer that writes nothing catches up first": Mutant(Sessions._decide, "isinstance(outcome, Draft)", "outcome"),
     "a read catches up first": Mutant(Sessions.load, _LOAD, f"self._recall(session_id) or {_LOAD}"),
-    "a Query is consistent": Mutant(table._between, '"ConsistentRead": True', '"ConsistentRead": False'),
+    "a Query is consistent": Mutant(dynamodb._between, '"ConsistentRead": True', '"ConsistentRead": False'),
     "a batch read is consistent": Mutant(Table.get_all, '"ConsistentRead": True', '"ConsistentRead": False'),
     # Deadlines.
     "the end is written before it is reported": Mutant(
@@ -62,10 +63,10 @@ MUTANTS = {
     "header and tail come from one answer": Mutant(Table.newest, 'len(answer["Items"]) >= 2', "True"),
     "a deleted session is not served": Mutant(Session.is_gone, "self.is_deleted or ", ""),
     "a missing header is not recreated": Mutant(Table.set_expiry, 'ConditionExpression="attribute_exists(pk)",', ""),
-    "a header stays for the retention": Mutant(expiry.on_timer, "session.deletes_at", "now"),
+    "a header stays for the retention": Mutant(sweep.on_timer, "session.deletes_at", "now"),
     "every item has a backstop": Mutant(store.backstop, "+ DAY", "+ 999 * DAY"),
     # The same writes give the same data.
-    "values round-trip untouched": Mutant(table.unpack, "load(text)", """load(text.replace(b',"",', b",null,"))"""),
+    "values round-trip untouched": Mutant(dynamodb.unpack, "load(text)", """load(text.replace(b',"",', b",null,"))"""),
     "no id comes from chance": Mutant(Records.new_id, _DRAW, "__import__('random').random()"),
     "no id comes from the clock": Mutant(Records.new_id, _DRAW, "__import__('time').time()"),
     "no id comes from a count that reads move": Mutant(Records.new_id, _DRAW, "self.snapshot._changed_seqs"),

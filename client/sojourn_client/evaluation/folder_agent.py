@@ -17,9 +17,9 @@ from sojourn.chat.sections import Pipe, ToolServer
 from sojourn.chat.tools.base import Server
 from sojourn.chat.tools.toolbox import Servers, Toolbox
 from sojourn.chat.turn import Turn
-from sojourn.chat.vault import Vault
 from sojourn.errors import TurnFailed
 from sojourn.jsontext import JsonObject
+from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Entry, Header, Key, Policy
 from sojourn.settings import Settings
 from sojourn_client.evaluation.agents import Assignment, Effort

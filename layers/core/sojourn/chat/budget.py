@@ -11,8 +11,8 @@ from sojourn.chat.sections import Pipe
 from sojourn.chat.tokens import Day, TokenCounts
 from sojourn.clock import Clock, Instant
 from sojourn.errors import TurnFailed
-from sojourn.sessions.table import Table
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 
 
 class Tab(NamedTuple):

@@ -10,9 +10,9 @@ from sojourn.chat.config import Config
 from sojourn.chat.inbox import Inbox
 from sojourn.chat.messages import Conversation, Incoming, Message, Status
 from sojourn.chat.sections import Pipe
-from sojourn.chat.vault import Vault
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
 from sojourn.jsontext import Json
+from sojourn.secret_refs import Vault
 from sojourn.validation import Input
 from sojourn.web.http import Request, Response
 from sojourn.web.router import route

@@ -11,7 +11,7 @@ from sojourn.chat.approval import Question
 from sojourn.chat.messages import Conversation, Message, Status, post_id
 from sojourn.clock import Instant
 from sojourn.sessions.lifecycle import Key
-from sojourn.sessions.table import Item, Table, item, pack, unpack
+from sojourn.storage.dynamodb import Item, Table, item, pack, unpack
 
 _POINTER = "agent#"
 _MESSAGE = "message#"

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from sojourn import jsontext
 from sojourn.clock import Instant
 from sojourn.sessions.lifecycle import Key
-from sojourn.sessions.table import Table, key_of
+from sojourn.storage.dynamodb import Table, key_of
 
 _SENDER = "tokens#"
 _ADVANCES_PER_LIMIT = 100

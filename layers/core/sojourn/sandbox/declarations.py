@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sojourn import jsontext, timelimit
+from sojourn import jsontext, timeouts
 from sojourn.errors import InvalidRequest, TooLarge, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import caller_schemas, paths, placeholders
@@ -58,7 +58,7 @@ def checked(tools: list[Json], data: Mapping[str, Keyed]) -> list[JsonObject]:
     validated(_Declarations, {"tools": tools})
     specs = [{name: value for name, value in tool.items() if value is not None} for tool in tools]
     for index, spec in enumerate(specs):
-        timelimit.check()
+        timeouts.check()
         try:
             if any(spec["name"] == earlier["name"] for earlier in specs[:index]):
                 raise ValueError("an earlier tool has the same name")

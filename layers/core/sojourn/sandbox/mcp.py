@@ -2,7 +2,7 @@
 
 import json
 
-from sojourn import __version__, jsontext, logs, timelimit
+from sojourn import __version__, jsontext, logs, timeouts
 from sojourn.errors import Forbidden, InternalError, Refusal, TooLarge
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import mcp_protocol as protocol
@@ -73,7 +73,7 @@ class McpApi:
         """Refusals travel with HTTP 200, because some clients crash or lose the text on any other status."""
         is_call = message.method == "tools/call"
         try:
-            timelimit.check()
+            timeouts.check()
             if not has_room:
                 raise TooLarge("The batch's answer is near the limit of 6 MB, so this was not run.", "Send it alone.")
             return self._call(address, access, message.params) if is_call else self._describe(address, access, message)

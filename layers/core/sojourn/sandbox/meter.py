@@ -11,8 +11,8 @@ from sojourn import jsontext, logs, metrics
 from sojourn.clock import DAY, HOUR, MINUTE, Clock, Duration, rfc3339, seconds
 from sojourn.errors import BudgetLimit, RateLimit
 from sojourn.sessions.lifecycle import Key
-from sojourn.sessions.table import Table
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Table
 
 _BATCHES_PER_LIMIT = 40
 _FIRST_BATCH = 50

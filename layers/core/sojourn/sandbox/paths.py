@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
-from sojourn import timelimit
+from sojourn import timeouts
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import listed, suggestion
@@ -67,7 +67,7 @@ def merged(target: Json, changes: Json) -> Json:
 def check_known(paths: Iterable[str], records: list[JsonObject], collection: str) -> None:
     """A misspelt field must not pass for "nothing matches"."""
     for path in paths:
-        timelimit.check()
+        timeouts.check()
         _splits(path)
         if records and not any(values_at(record, path) for record in records):
             known = dict.fromkeys(found for record in records[:_SAMPLED_RECORDS] for found in _paths_of(record))

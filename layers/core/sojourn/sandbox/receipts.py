@@ -6,8 +6,8 @@ from sojourn import jsontext
 from sojourn.clock import HOUR, SECOND, Clock
 from sojourn.errors import InvalidRequest
 from sojourn.sessions.lifecycle import Key
-from sojourn.sessions.table import Item, Table, item
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import Item, Table, item
 
 
 class Attempt(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from sojourn import jsontext, timelimit
+from sojourn import jsontext, timeouts
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import take_page
@@ -61,7 +61,7 @@ class Search:
     def _sorted(self, rows: Rows) -> list[str]:
         ids = list(rows)
         for term in reversed(self.sort):
-            timelimit.check()
+            timeouts.check()
             ranks = {record_id: _rank(rows[record_id], term.removeprefix("-")) for record_id in ids}
             ranked = {record_id: rank for record_id, rank in ranks.items() if rank}
             unranked = [record_id for record_id in ids if record_id not in ranked]

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 
-from sojourn import jsontext, timelimit
+from sojourn import jsontext, timeouts
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.paths import check_known, values_at
@@ -30,7 +30,7 @@ class Where:
         self._tests = [(path, _test(path, name, operand)) for path, name, operand in self._conditions]
 
     def matches(self, record: JsonObject) -> bool:
-        timelimit.check()
+        timeouts.check()
         for path, test in self._tests:  # noqa: SIM110 - a loop is twice as quick as a generator here.
             if not test(values_at(record, path)):
                 return False
@@ -48,7 +48,7 @@ class Where:
                 sent = {_KINDS[str], _KINDS[list]}
             if name == "exists" or not sent:
                 continue
-            timelimit.check()
+            timeouts.check()
             held = {_KINDS.get(type(value)) for record in records for value in _spread(values_at(record, path))}
             if (held := held - {None}) and not held & sent:
                 return f"{path!r} holds {_named(held)}, but was compared with {_named(sent)}."

@@ -10,7 +10,7 @@ from sojourn import clock
 from sojourn.clock import Clock, Instant
 from sojourn.errors import Busy, Refusal, SessionNotFound
 from sojourn.jsontext import Json
-from sojourn.sessions.contest import Contest
+from sojourn.sessions.backoff import Contest
 from sojourn.sessions.lifecycle import DELETE, END, Draft, Entry, Header, Session
 from sojourn.sessions.store import Seen, SessionStore
 

@@ -17,7 +17,7 @@ from sojourn.clock import DAY, Instant
 from sojourn.errors import SessionNotFound, TooLarge
 from sojourn.jsontext import Json
 from sojourn.sessions.lifecycle import DELETE, Entry, Header, Key, Policy, Session
-from sojourn.sessions.table import Item, Table, item, key_of, pack, unpack
+from sojourn.storage.dynamodb import Item, Table, item, key_of, pack, unpack
 
 HEAD = "head"
 TIMER = "timer"

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
-from sojourn import logs, timelimit
+from sojourn import logs, timeouts
 from sojourn.errors import InternalError, MethodNotAllowed, NotFound, Refusal, TooLarge
 from sojourn.web.http import Request, Response
 
@@ -48,7 +48,7 @@ class Router:
 
     def respond(self, request: Request) -> Response:
         try:
-            with timelimit.running():
+            with timeouts.running():
                 response = self._dispatch(request)
             if not response.fits:
                 raise TooLarge("The answer would be larger than Lambda's limit of 6 MB.", "Ask for less at once.")

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from sojourn.chat.channels.base import Channel
 from sojourn.chat.sections import Pipe
-from sojourn.chat.vault import Vault
+from sojourn.secret_refs import Vault
 
 
 class Channels:

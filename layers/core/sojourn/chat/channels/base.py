@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict
 from sojourn import logs
 from sojourn.chat.messages import Incoming, Message
 from sojourn.chat.sections import Pipe
-from sojourn.chat.vault import Vault
 from sojourn.errors import DeliveryError, Unauthorized
 from sojourn.jsontext import JsonObject
+from sojourn.secret_refs import Vault
 from sojourn.web.http import Request, Response
 
 SEND_SECONDS = 10

@@ -10,8 +10,8 @@ from sojourn import jsontext
 from sojourn.chat.config import Agent
 from sojourn.chat.models.base import AgentSaid, Completion, Model, Prompt, ToolCall, tokens_in, usable_name, usage
 from sojourn.chat.patience import within
-from sojourn.chat.vault import Vault
 from sojourn.errors import ModelError
+from sojourn.secret_refs import Vault
 
 _USABLE_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _USUAL_KEYS = {"openai": "env:OPENAI_API_KEY", "anthropic": "env:ANTHROPIC_API_KEY"}

@@ -11,9 +11,9 @@ from sojourn.chat.models.base import DELEGATE, ToolCall, ToolSpec, clipped, usab
 from sojourn.chat.patience import within
 from sojourn.chat.sections import ToolServer
 from sojourn.chat.tools.base import Sandboxes, Server
-from sojourn.chat.vault import Vault
 from sojourn.errors import ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
+from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
 from sojourn.validation import listed, suggestion
 

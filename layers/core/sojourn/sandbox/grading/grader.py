@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from sojourn import jsontext, timelimit
+from sojourn import jsontext, timeouts
 from sojourn.errors import InvalidRequest, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import take_page
@@ -122,7 +122,7 @@ class Grader:
             raise ToolError(f"The checks have more than the limit of {MAX_REFERENCE_CALLS} reference calls.")
         scratch, failures = self._data.after_writes(0), []
         for index, call in enumerate(check.same_data_as):
-            timelimit.check()
+            timeouts.check()
             records = self._records_on(scratch)
             try:
                 Call(call.name, call.arguments).run(self._tools, records)

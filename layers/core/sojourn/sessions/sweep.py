@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sojourn.clock import SECOND, Duration, Instant
 from sojourn.sessions.log import Sessions
-from sojourn.sessions.table import DUE_SHARDS, Table, key_of
+from sojourn.storage.dynamodb import DUE_SHARDS, Table, key_of
 
 
 def sweep(table: Table, now: Instant) -> list[Duration]:

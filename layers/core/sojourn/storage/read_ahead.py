@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from sojourn.sessions.lifecycle import Key
-from sojourn.sessions.table import Item, Table, key_of
+from sojourn.storage.dynamodb import Item, Table, key_of
 
 _read: ContextVar[dict[Key, Item | None]] = ContextVar("read")
 

@@ -12,9 +12,9 @@ from sojourn import aws, jsontext, logs
 from sojourn.clock import SECOND, Instant, seconds
 from sojourn.errors import Busy
 from sojourn.jsontext import Json
-from sojourn.sessions.capacity import Capacity
 from sojourn.sessions.lifecycle import Key
 from sojourn.settings import Settings
+from sojourn.storage.capacity import Capacity
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
