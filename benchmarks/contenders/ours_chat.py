@@ -7,14 +7,14 @@ from typing import Any
 
 from functions.agent_worker import app as worker
 from functions.chat_api import app as api
-from sojourn.chat.models import base, offline
+from sojourn.agent.models import offline, types
 
 _CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 150_000, aws_request_id="bench")
 _reply: list[str] = []
 _sent: list[dict[str, Any]] = []
 
-offline.Offline.complete = lambda *_: base.Completion(
-    base.AgentSaid(_reply[0]), {"input_tokens": 900, "output_tokens": 100}
+offline.Offline.complete = lambda *_: types.Completion(
+    types.AgentSaid(_reply[0]), {"input_tokens": 900, "output_tokens": 100}
 )
 api.queue._client.meta.events.register(
     "provide-client-params.sqs.SendMessage", lambda params, **_: _sent.append(params)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from sojourn.agent.models.registry import Models
+from sojourn.agent.models.types import Prompt, UserSaid
 from sojourn.chat.channels import Channels
 from sojourn.chat.config import Agent, Config
-from sojourn.chat.models.base import Prompt, UserSaid
-from sojourn.chat.models.pool import Models
 from sojourn.chat.sections import Pipe
 from sojourn.errors import ConfigError, DeliveryError, ModelError
 from sojourn.secret_refs import Vault

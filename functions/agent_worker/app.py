@@ -4,18 +4,18 @@ from functools import partial
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from sojourn.chat.answers import Answers
-from sojourn.chat.binding import Binder
-from sojourn.chat.budget import Budgets
+from sojourn.agent.models.registry import Models
+from sojourn.agent.tools.toolbox import Servers
+from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.channels import Channels
-from sojourn.chat.commands import Commands
 from sojourn.chat.config import Config
-from sojourn.chat.models.pool import Models
-from sojourn.chat.outbox import Outbox
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import ConversationStore
-from sojourn.chat.tools.toolbox import Servers
-from sojourn.chat.worker import Worker
+from sojourn.chat.worker.commands import Commands
+from sojourn.chat.worker.outbox import Outbox
+from sojourn.chat.worker.pick_session import Binder
+from sojourn.chat.worker.run_turn import Answers
+from sojourn.chat.worker.worker import Worker
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.embedded import EmbeddedSandboxes

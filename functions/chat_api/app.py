@@ -1,9 +1,9 @@
 """Verifies, records and queues chat messages, and tells what became of them."""
 
 from sojourn.chat.config import Config
-from sojourn.chat.inbox import Inbox
+from sojourn.chat.inbound.inbox import Inbox
+from sojourn.chat.inbound.rest import ChatApi
 from sojourn.chat.queue import Queue
-from sojourn.chat.rest import ChatApi
 from sojourn.chat.store import ConversationStore
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault

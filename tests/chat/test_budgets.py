@@ -33,7 +33,7 @@ def test_a_pipes_budget_counts_all_senders_and_delegations_but_no_other_pipe(app
 def test_a_pipes_budget_is_exact_whatever_its_instances_have_paid_in_advance(
     app, model, monkeypatch, turns_per_instance, sender_limit
 ):
-    monkeypatch.setattr("sojourn.chat.tokens._ADVANCES_PER_LIMIT", 2)
+    monkeypatch.setattr("sojourn.chat.budget.counters._ADVANCES_PER_LIMIT", 2)
     app.install({"main": model.choice()}, [{"daily_tokens": {"sender": sender_limit, "pipe": 12 * CALL}}])
     statuses = []
     for number in range(14):

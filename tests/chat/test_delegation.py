@@ -1,6 +1,6 @@
 import pytest
 
-from sojourn.chat.turn import MAX_STEPS
+from sojourn.agent.loop import MAX_STEPS
 from tests.support.model_server import Answer, delegate
 
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 from werkzeug.wrappers import Response
 
-from sojourn.chat.models import base
+from sojourn.agent.models import types
 from tests.support.model_server import Answer, failure
 
 PROVIDERS = pytest.mark.parametrize("provider", ["openai", "bedrock", "anthropic"])
@@ -63,7 +63,7 @@ def test_the_prompt_is_marked_for_the_cache_where_there_is_one_and_stays_the_sam
 def test_a_failing_provider_gives_one_apology_never_the_stand_in_and_later_turns_work(
     app, model, provider, bad, monkeypatch
 ):
-    monkeypatch.setattr(base, "ATTEMPTS", 1)
+    monkeypatch.setattr(types, "ATTEMPTS", 1)
     app.install({"main": model.choice(provider)})
     usual, model.script = model.script, lambda _: bad
     reply = app.say("first")

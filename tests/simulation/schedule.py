@@ -116,7 +116,7 @@ def _taking_over(it):
             "sojourn.aws.storage_client": lambda *service: it.schedule.cloud.client(*service),
             "sojourn.logs.report": lambda *failure, **facts: it.schedule.report(*failure, **facts),
             "sojourn.sessions.sweep.ThreadPoolExecutor": _OneAfterAnother,
-            "sojourn.chat.budget.ThreadPoolExecutor": _OneAfterAnother,
+            "sojourn.chat.budget.limits.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.sandbox.meter._BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
             "sojourn.settings.Settings.from_environment": lambda: settings,
             "sojourn.chat.config.Config.load": lambda _: config,

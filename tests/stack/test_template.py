@@ -4,7 +4,7 @@ from unittest import mock
 import pytest
 
 from sojourn.chat.queue import MAX_RECEIVES, TURN_RECEIVES
-from sojourn.chat.state import QUEUE_PATIENCE
+from sojourn.chat.session_state import QUEUE_PATIENCE
 from sojourn.errors import ConfigError
 from sojourn.sandbox import meter, toll
 from sojourn.settings import Settings

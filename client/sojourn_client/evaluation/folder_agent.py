@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from sojourn import clock
-from sojourn.chat import days, state
+from sojourn.agent.journal import Journal
+from sojourn.agent.loop import Turn
+from sojourn.agent.models.registry import Models
+from sojourn.agent.models.types import Completion, Prompt
+from sojourn.agent.tools.server import Server
+from sojourn.agent.tools.toolbox import Servers, Toolbox
+from sojourn.chat import local_time, session_state
 from sojourn.chat.config import Agent, Config, read_agent
-from sojourn.chat.journal import Journal
-from sojourn.chat.models.base import Completion, Prompt
-from sojourn.chat.models.pool import Models
 from sojourn.chat.patience import in_background
 from sojourn.chat.sections import Pipe, ToolServer
-from sojourn.chat.tools.base import Server
-from sojourn.chat.tools.toolbox import Servers, Toolbox
-from sojourn.chat.turn import Turn
 from sojourn.errors import TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
@@ -29,9 +29,9 @@ class _Notepad(Journal):
     """A trial is never resumed, so its steps are only kept in memory."""
 
     def __init__(self, prompt: str) -> None:
-        self.header = Header("trial", state.KIND, 0, Policy(0, 0, 0), {})
+        self.header = Header("trial", session_state.KIND, 0, Policy(0, 0, 0), {})
         self.earlier_turns, self.turn, self._recorded = [], [], deque()
-        self._append(state.MESSAGE, {"text": prompt}, closes=False)
+        self._append(session_state.MESSAGE, {"text": prompt}, closes=False)
 
     def _append(self, kind: str, detail: JsonObject, *, closes: bool, owns: tuple[Key, ...] = ()) -> Entry:
         self.turn.append(Entry(len(self.turn) + 1, "", kind, 0, None, {"open": not closes}, detail))
@@ -70,7 +70,7 @@ class FolderAgent:
         def complete(agent: Agent, prompt: Prompt) -> Completion:
             return self._models.complete(agent, prompt, lambda _usage: None, timeout=stop_at - time.monotonic())
 
-        config, today = Config({}, {agent.id: agent}, []), days.today(pipe, clock.now())
+        config, today = Config({}, {agent.id: agent}, []), local_time.today(pipe, clock.now())
         try:
             Turn(config, pipe, "eval", today, journal, toolbox, complete).run(agent)
         except TurnFailed as failure:

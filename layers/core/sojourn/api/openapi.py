@@ -9,8 +9,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from sojourn import __version__
 from sojourn.api import shapes
-from sojourn.chat import rest as chat
-from sojourn.chat.rest import ChatApi
+from sojourn.chat.inbound import rest as chat
+from sojourn.chat.inbound.rest import ChatApi
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox import rest_evidence as reads
 from sojourn.sandbox.blueprint import NewSandbox

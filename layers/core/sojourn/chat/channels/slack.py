@@ -13,8 +13,9 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.signature import SignatureVerifier
 
 from sojourn import logs
-from sojourn.chat.channels import base, markup, mrkdwn
+from sojourn.chat.channels import base
 from sojourn.chat.channels.base import Channel, Payload
+from sojourn.chat.channels.formatting import slack, spans
 from sojourn.chat.messages import Incoming, Message
 from sojourn.errors import DeliveryError
 from sojourn.jsontext import Json, JsonObject
@@ -85,9 +86,9 @@ class Slack(Channel):
         return _incoming(validated(Event, event), bot)
 
     def parts(self, message: Message) -> list[JsonObject]:
-        reply = markup.parse(message.reply)
-        parts = markup.split(reply, lambda part: len(mrkdwn.render(part)) <= MAX_LENGTH, MAX_LENGTH)
-        return [{"text": mrkdwn.render(part)} for part in parts]
+        reply = spans.parse(message.reply)
+        parts = spans.split(reply, lambda part: len(slack.render(part)) <= MAX_LENGTH, MAX_LENGTH)
+        return [{"text": slack.render(part)} for part in parts]
 
     def send(self, message: Message, part: JsonObject) -> str | None:
         assert message.address

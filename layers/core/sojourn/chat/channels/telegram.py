@@ -6,8 +6,9 @@ from functools import cached_property
 from pydantic import Field
 
 from sojourn import jsontext
-from sojourn.chat.channels import base, entities, markup
+from sojourn.chat.channels import base
 from sojourn.chat.channels.base import Channel, Payload
+from sojourn.chat.channels.formatting import spans, telegram
 from sojourn.chat.messages import Incoming, Message
 from sojourn.errors import DeliveryError
 from sojourn.jsontext import Json, JsonObject
@@ -91,8 +92,8 @@ class Telegram(Channel):
         )
 
     def parts(self, message: Message) -> list[JsonObject]:
-        parts = markup.split(markup.parse(message.reply), entities.fits, entities.MAX_LENGTH)
-        return [entities.render(part) for part in parts]
+        parts = spans.split(spans.parse(message.reply), telegram.fits, telegram.MAX_LENGTH)
+        return [telegram.render(part) for part in parts]
 
     def send(self, message: Message, part: JsonObject) -> str | None:
         assert message.address

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from sojourn.chat import days, state
-from sojourn.chat.budget import Budgets
+from sojourn.chat import local_time, session_state
+from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, Status
 from sojourn.chat.sections import Pipe
@@ -54,8 +54,10 @@ class Commands:
 
     def _status(self, pipe: Pipe, message: Message) -> str:
         lines = [
-            pipe.wording.session.format(agent=found.header.detail["agent"], until=days.shown(pipe, found.deadline.at))
-            for found in state.existing(self._sessions, self._conversations.sessions_of(message.conversation))
+            pipe.wording.session.format(
+                agent=found.header.detail["agent"], until=local_time.shown(pipe, found.deadline.at)
+            )
+            for found in session_state.existing(self._sessions, self._conversations.sessions_of(message.conversation))
             if not found.is_over(self._sessions.now())
         ]
         standing = self._budgets.standing(pipe, message.sender)

@@ -7,12 +7,13 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from sojourn import logs
-from sojourn.chat import approval, delegation, history, state
+from sojourn.agent import delegation, history
+from sojourn.agent.journal import Journal
+from sojourn.agent.models.types import DELEGATE, Completion, Prompt, Said, ToolCall, ToolSaid, UserSaid, clipped
+from sojourn.agent.tools.toolbox import Tool, Toolbox
+from sojourn.chat import approval, session_state
 from sojourn.chat.config import Agent, Config
-from sojourn.chat.journal import Journal
-from sojourn.chat.models.base import DELEGATE, Completion, Prompt, Said, ToolCall, ToolSaid, UserSaid, clipped
 from sojourn.chat.sections import Pipe
-from sojourn.chat.tools.toolbox import Tool, Toolbox
 from sojourn.errors import ModelError, ToolError, TurnFailed
 from sojourn.jsontext import JsonObject
 
@@ -49,13 +50,15 @@ class Turn:
 
     def _context(self, agent: Agent, asked: UserSaid) -> list[Said]:
         turns, summary = history.turns_in(self.journal.earlier_turns), history.summary_in(self.journal.earlier_turns)
-        if self.journal.upcoming == state.SUMMARY:
-            summary = self.journal.step(state.SUMMARY, {})
+        if self.journal.upcoming == session_state.SUMMARY:
+            summary = self.journal.step(session_state.SUMMARY, {})
         elif self.journal.upcoming is None:
             whole = self._prompt([agent], history.context_of(summary, turns, asked))
             if oldest := history.overflow(turns, whole, agent.context_tokens):
                 facts = {"agent": agent.id, "through": oldest[-1].last_seq, "is_first": summary is None}
-                summary = self.journal.step(state.SUMMARY, facts, partial(self._summarise, agent, summary, oldest))
+                summary = self.journal.step(
+                    session_state.SUMMARY, facts, partial(self._summarise, agent, summary, oldest)
+                )
         return history.context_of(summary, turns, asked)
 
     def _summarise(self, agent: Agent, earlier: JsonObject | None, turns: Sequence[history.PastTurn]) -> JsonObject:
@@ -73,7 +76,7 @@ class Turn:
         while True:
             self._count_step()
             detail = self.journal.step(
-                state.MODEL_CALL,
+                session_state.MODEL_CALL,
                 {"agent": agent.id, "depth": depth},
                 partial(self._ask_next, chain, said),
                 closes=lambda detail: depth == 0 and "error" not in detail and not detail["tool_calls"],
@@ -119,11 +122,11 @@ class Turn:
         facts["arguments"] = call.arguments
         try:
             if call.name == DELEGATE:
-                kind, outcome = state.DELEGATION, self._delegate(chain, call)
+                kind, outcome = session_state.DELEGATION, self._delegate(chain, call)
             else:
-                kind, outcome = state.TOOL_CALL, self._call(chain[-1], call, facts)
+                kind, outcome = session_state.TOOL_CALL, self._call(chain[-1], call, facts)
         except ToolError as error:
-            kind, outcome = state.TOOL_CALL, {"ok": False, "result": error.message}
+            kind, outcome = session_state.TOOL_CALL, {"ok": False, "result": error.message}
         return history.tool_said(self.journal.step(kind, facts, lambda: outcome))
 
     def _delegate(self, chain: list[Agent], call: ToolCall) -> JsonObject:
@@ -138,15 +141,17 @@ class Turn:
     def _call(self, agent: Agent, call: ToolCall, facts: JsonObject) -> JsonObject:
         """As far as the journal goes, it decides, and no tool server is asked."""
         journal, find, approved = self.journal, partial(self.toolbox.find, agent, call), None
-        if journal.upcoming == state.QUESTION or (not journal.upcoming and find().asks_first):
+        if journal.upcoming == session_state.QUESTION or (not journal.upcoming and find().asks_first):
             approved = self._get_approval(facts, find)
-        if journal.upcoming == state.TOOL_STARTED:
-            journal.step(state.TOOL_STARTED, facts)
+        if journal.upcoming == session_state.TOOL_STARTED:
+            journal.step(session_state.TOOL_STARTED, facts)
         elif not journal.upcoming:
             tool = find()
             if approved and approved["server"] != tool.server_number:
                 raise ToolError("The tools changed while the user was being asked, so the call was not run.")
-            journal.step(state.TOOL_STARTED, facts, lambda: {"server": tool.server_number}, owns=tool.server.owns)
+            journal.step(
+                session_state.TOOL_STARTED, facts, lambda: {"server": tool.server_number}, owns=tool.server.owns
+            )
             return self.toolbox.run(tool, call)
         return {"ok": False, "result": history.UNKNOWN_OUTCOME}  # It stands only if no result was recorded.
 
@@ -156,10 +161,10 @@ class Turn:
         def ask() -> JsonObject:
             return {"text": approval.wording_of(facts, self.pipe.wording), "server": find().server_number}
 
-        question = self.journal.step(state.QUESTION, facts, ask, closes=lambda _: True)
+        question = self.journal.step(session_state.QUESTION, facts, ask, closes=lambda _: True)
         if not self.journal.upcoming:
             raise _Waiting
-        if not self.journal.step(state.APPROVAL, {})["approved"]:
+        if not self.journal.step(session_state.APPROVAL, {})["approved"]:
             raise ToolError(history.NOT_APPROVED)
         return question
 

@@ -6,8 +6,8 @@ It gets the same prompt as a real model and nothing more, so what it shows of ro
 import re
 
 from sojourn import jsontext
-from sojourn.chat.models import base
-from sojourn.chat.models.base import DELEGATE, AgentSaid, Completion, Prompt, ToolCall, ToolSaid, ToolSpec, UserSaid
+from sojourn.agent.models import types
+from sojourn.agent.models.types import DELEGATE, AgentSaid, Completion, Prompt, ToolCall, ToolSaid, ToolSpec, UserSaid
 from sojourn.jsontext import Json, JsonObject
 
 ABOUT = (
@@ -33,8 +33,8 @@ class Offline:
             tool = next(said.calls[-1].name for said in reversed(prompt.said) if isinstance(said, AgentSaid))
             if tool == DELEGATE:
                 return self._say(f"I asked a specialist, who answered: {last.text.removesuffix(ABOUT)}")
-            return self._say(f"`{tool}` gave:\n\n```\n{base.clipped(last.text, 1200)}\n```")
-        if prompt.system == base.SUMMARISE:
+            return self._say(f"`{tool}` gave:\n\n```\n{types.clipped(last.text, 1200)}\n```")
+        if prompt.system == types.SUMMARISE:
             facts = [f"My {subject} {verb} {value}." for subject, verb, value in _FACT.findall(last.text)]
             return Completion(AgentSaid(" ".join(dict.fromkeys(facts)) or "Nothing of note."))
         *earlier, text = [said.text for said in prompt.said if isinstance(said, UserSaid)]

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import is_secret
 from sojourn.chat.config import Config
-from sojourn.chat.inbox import Inbox
+from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.messages import Conversation, Incoming, Message, Status
 from sojourn.chat.sections import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized

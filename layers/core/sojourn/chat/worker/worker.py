@@ -4,16 +4,16 @@ import time
 from dataclasses import dataclass, replace
 
 from sojourn import logs
-from sojourn.chat.answers import Answers, failed
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import SEND_SECONDS
-from sojourn.chat.commands import Commands
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, Status
-from sojourn.chat.outbox import Outbox
 from sojourn.chat.sections import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import ENGLISH
+from sojourn.chat.worker.commands import Commands
+from sojourn.chat.worker.outbox import Outbox
+from sojourn.chat.worker.run_turn import Answers, failed
 from sojourn.clock import DAY, SECOND, Clock, Instant
 from sojourn.errors import TurnFailed
 from sojourn.settings import Settings

@@ -5,8 +5,10 @@ import secrets
 import time
 from dataclasses import replace
 
-from sojourn.chat import budget, routing, state
+from sojourn.chat import session_state
+from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
+from sojourn.chat.inbound import mentions
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, Status, command_in, post_id
 from sojourn.chat.queue import Queue
 from sojourn.chat.sections import Pipe
@@ -71,7 +73,7 @@ class Inbox:
 
     def sessions(self, conversation: Conversation) -> list[JsonObject]:
         """The latest session of each agent."""
-        found = state.existing(self._sessions, self._conversations.sessions_of(conversation))
+        found = session_state.existing(self._sessions, self._conversations.sessions_of(conversation))
         return [
             {
                 "id": session.id,
@@ -87,7 +89,7 @@ class Inbox:
 
     def trace(self, pipe: Pipe, session_id: str, after: int, limit: int) -> JsonObject:
         session = self._sessions.load(session_id)
-        if session.header.kind != state.KIND or session.header.detail["pipe"] != pipe.id:
+        if session.header.kind != session_state.KIND or session.header.detail["pipe"] != pipe.id:
             raise SessionNotFound
         entries = self._sessions.store.entries(session.id, after + 1, session.seq, page=limit + 1)
         page, end = take_page(entries, _shown, limit)
@@ -97,7 +99,7 @@ class Inbox:
         text, available = incoming.text, self._config.available(pipe, incoming.sender)
         quoted = self._author(pipe, incoming.quotes)
         default = quoted if quoted and quoted in available else pipe.default_agent
-        agent, notice = routing.route(text, available, default, pipe.wording)
+        agent, notice = mentions.route(text, available, default, pipe.wording)
         command = command_in(text)
         if not text.strip():
             command = Command.ATTACHMENT if incoming.has_attachment else Command.HELP
@@ -127,11 +129,11 @@ class Inbox:
     def _read_by_a_turn(self, message: Message) -> list[Key]:
         pipe, conversation = self._config.pipes[message.pipe], message.conversation
         own = [message_key(pipe.id, message.id), question_key(conversation), pointer_key(conversation, message.agent)]
-        day = budget.day_of(pipe, message.arrived_at)
+        day = limits.day_of(pipe, message.arrived_at)
         return [*own, day.counter(message.sender), day.counter()]
 
     def _state(self, conversation: Conversation, session: Session) -> str:
-        current = state.state_of(session, self._sessions.now(), self._settings.chat_active_seconds * SECOND)
+        current = session_state.state_of(session, self._sessions.now(), self._settings.chat_active_seconds * SECOND)
         if current == "expired" and not session.is_closed:
             agent, waiting = session.header.detail["agent"], self._conversations.queued(conversation)
             in_time = [m.id for m in waiting if m.agent == agent and not (m.command or session.is_over(m.arrived_at))]
@@ -145,7 +147,7 @@ class Inbox:
             return False  # No session that it joined can be gone yet, which saves a read.
         if message.session_id is None:
             return message.status != Status.QUEUED
-        return not state.existing(self._sessions, [message.session_id])
+        return not session_state.existing(self._sessions, [message.session_id])
 
 
 def _shown(entry: Entry) -> JsonObject:

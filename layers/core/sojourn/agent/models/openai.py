@@ -6,8 +6,8 @@ import openai
 from openai.types import CompletionUsage
 
 from sojourn import jsontext, logs
-from sojourn.chat.models import base
-from sojourn.chat.models.base import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
+from sojourn.agent.models import types
+from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
 from sojourn.chat.sections import ModelChoice
 from sojourn.errors import Refusal
 from sojourn.jsontext import JsonObject
@@ -23,8 +23,8 @@ class ChatCompletions:
         self._client = openai.OpenAI(
             base_url=choice.base_url,
             api_key=api_key or "none",  # Local servers want no key, but the client insists on one.
-            timeout=openai.Timeout(base.REQUEST_SECONDS, connect=5),
-            max_retries=base.ATTEMPTS - 1,
+            timeout=openai.Timeout(types.REQUEST_SECONDS, connect=5),
+            max_retries=types.ATTEMPTS - 1,
             default_headers=dict.fromkeys(_ACCOUNT_HEADERS, openai.omit) if choice.base_url else None,  # type: ignore[arg-type]
         )
 
@@ -42,9 +42,9 @@ class ChatCompletions:
         try:
             answer = self._client.chat.completions.create(**{k: v for k, v in request.items() if v is not None})
         except openai.APIStatusError as error:
-            raise base.refused_with(error.status_code) from error
+            raise types.refused_with(error.status_code) from error
         except openai.APIConnectionError as error:
-            raise base.unreachable() from error
+            raise types.unreachable() from error
 
         first = answer.choices[0]
         calls = [
@@ -60,7 +60,7 @@ class ChatCompletions:
 def _usage(used: CompletionUsage) -> dict[str, int]:
     """These servers cache unasked, and count what they read from the cache as part of the prompt."""
     cached = (used.prompt_tokens_details.cached_tokens if used.prompt_tokens_details else 0) or 0
-    return base.usage((used.prompt_tokens or 0) - cached, used.completion_tokens, cached, 0)
+    return types.usage((used.prompt_tokens or 0) - cached, used.completion_tokens, cached, 0)
 
 
 def _message(said: Said) -> JsonObject:

@@ -48,7 +48,7 @@ class Marked:
 
 
 def parse(reply: str) -> Marked:
-    from sojourn.chat.channels import markdown  # Only the worker has its parser.
+    from sojourn.chat.channels.formatting import markdown  # Only the worker has its parser.
 
     return markdown.parse(reply)
 

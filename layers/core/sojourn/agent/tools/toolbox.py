@@ -6,11 +6,11 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from sojourn import logs
+from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
+from sojourn.agent.tools.server import Sandboxes, Server
 from sojourn.chat.config import Agent
-from sojourn.chat.models.base import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
 from sojourn.chat.patience import within
 from sojourn.chat.sections import ToolServer
-from sojourn.chat.tools.base import Sandboxes, Server
 from sojourn.errors import ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
@@ -44,7 +44,7 @@ class Servers:
         token = self._vault.get(choice.token)
         if choice.token and token is None:
             raise ToolServerError(f"A tool server's token is not set ({choice.token}).")
-        from sojourn.chat.tools.remote import Remote  # Only the worker that needs the client imports it.
+        from sojourn.agent.tools.mcp_client import Remote  # Only the worker that needs the client imports it.
 
         return Remote(choice.url, token)
 

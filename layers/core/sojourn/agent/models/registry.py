@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from sojourn import jsontext
+from sojourn.agent.models.types import AgentSaid, Completion, Model, Prompt, ToolCall, tokens_in, usable_name, usage
 from sojourn.chat.config import Agent
-from sojourn.chat.models.base import AgentSaid, Completion, Model, Prompt, ToolCall, tokens_in, usable_name, usage
 from sojourn.chat.patience import within
 from sojourn.errors import ModelError
 from sojourn.secret_refs import Vault
@@ -55,18 +55,18 @@ class Models:
 def _make(agent: Agent, key: str | None) -> Model:
     """A provider's library is imported only by the worker that needs it."""
     if agent.model.provider == "bedrock":
-        from sojourn.chat.models.bedrock import Bedrock
+        from sojourn.agent.models.bedrock import Bedrock
 
         return Bedrock(agent.model)
     if agent.model.provider == "anthropic":
-        from sojourn.chat.models.anthropic import Messages
+        from sojourn.agent.models.anthropic import Messages
 
         return Messages(agent.model, key)
     if agent.model.provider == "openai":
-        from sojourn.chat.models.openai import ChatCompletions
+        from sojourn.agent.models.openai import ChatCompletions
 
         return ChatCompletions(agent.model, key)
-    from sojourn.chat.models.offline import Offline
+    from sojourn.agent.models.offline import Offline
 
     return Offline(agent.name)
 

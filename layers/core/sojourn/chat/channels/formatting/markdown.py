@@ -9,7 +9,7 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from sojourn.chat.channels.markup import Mark, Marked
+from sojourn.chat.channels.formatting.spans import Mark, Marked
 
 _DEEPEST = 20
 _LONGEST_ADDRESS = 1000

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from sojourn.chat import state
+from sojourn.chat import session_state
 from sojourn.clock import Instant
 from sojourn.errors import Busy, TooLarge, TurnFailed
 from sojourn.jsontext import JsonObject
@@ -58,11 +58,11 @@ class Journal:
         return entry.detail
 
     def fail(self, failure: TurnFailed) -> None:
-        self._append(state.FAILURE, {"error": failure.error, "forget": failure.forget}, closes=True)
+        self._append(session_state.FAILURE, {"error": failure.error, "forget": failure.forget}, closes=True)
 
     def _append(self, kind: str, detail: JsonObject, *, closes: bool, owns: tuple[Key, ...] = ()) -> Entry:
         totals = {**self.turn[-1].totals, "open": not closes}
-        if kind == state.SUMMARY:
+        if kind == session_state.SUMMARY:
             totals["context_start"] = detail["through"] + 1
         step, opening = Draft(kind, detail, totals, owns=owns), self._held_back
         try:
@@ -80,11 +80,11 @@ class Journal:
 
         def decide(session: Session, now: Instant) -> Draft:
             if session.is_closed:
-                raise state.finished()
+                raise session_state.finished()
             if session.seq != last_written:
                 raise Busy("Another worker is on this conversation.", "Let it finish.")
             is_open = bool(draft.totals and draft.totals["open"])
-            return replace(draft, idle_expires_at=state.idle_expiry(now, self.header.policy, is_open=is_open))
+            return replace(draft, idle_expires_at=session_state.idle_expiry(now, self.header.policy, is_open=is_open))
 
         entry = self._sessions.commit(self.header.id, decide).entry
         self._held_back = None

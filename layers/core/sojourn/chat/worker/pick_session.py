@@ -8,8 +8,8 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from sojourn.chat import state
-from sojourn.chat.journal import Journal
+from sojourn.agent.journal import Journal
+from sojourn.chat import session_state
 from sojourn.chat.messages import Message
 from sojourn.chat.store import ConversationStore, listing_key, message_key, pointer_key, question_key
 from sojourn.clock import SECOND, Duration, Instant
@@ -50,7 +50,7 @@ class Binder:
         opening = _joining(message, session, now)
         if isinstance(opening, Entry):
             return Journal(self._sessions, session)
-        if state.outlasts_a_turn(session, now, attempt, self._active_for):
+        if session_state.outlasts_a_turn(session, now, attempt, self._active_for):
             return Journal(self._sessions, session, opening)  # The message is on record already, so this can wait.
         header, tail = self._sessions.commit(session_id, partial(_joining, message))
         return Journal(self._sessions, Session(header, tail))
@@ -58,7 +58,7 @@ class Binder:
     def _begin(self, message: Message, policy: Policy) -> Journal:
         now = self._sessions.now()
         detail = {"pipe": message.pipe, "agent": message.agent, "secret": secrets.token_hex(16)}
-        header = Header(f"ses_{secrets.token_hex(12)}", state.KIND, now, policy, detail)
+        header = Header(f"ses_{secrets.token_hex(12)}", session_state.KIND, now, policy, detail)
         self._conversations.list_session(message, header.id, backstop(header))  # First, so that /forget misses none.
         session = self._sessions.create(header, first=_opening(message, Session(header), now))
         self._conversations.point(message.conversation, message.agent, header.id, backstop(header))
@@ -69,7 +69,7 @@ def _joining(message: Message, session: Session, now: Instant) -> Draft | Entry:
     if session.tail and session.totals["message"] == message.id:
         return session.tail
     if session.is_over(message.arrived_at):
-        raise state.finished()
+        raise session_state.finished()
     return _opening(message, session, now)
 
 
@@ -79,10 +79,10 @@ def _opening(message: Message, session: Session, now: Instant) -> Draft:
     if session.tail is None:
         conversation, listing = message.conversation, listing_key(message.pipe, message.sender, session.id)
         owns += [pointer_key(conversation, message.agent), question_key(conversation), listing]
-    kind, detail = state.MESSAGE, {"text": message.text}
+    kind, detail = session_state.MESSAGE, {"text": message.text}
     totals = {"context_start": 1, **session.totals, "message": message.id, "open": True}
     if message.approval and message.approval["seq"] == session.seq:
-        kind, detail = state.APPROVAL, {**detail, "approved": message.approval["approved"]}
+        kind, detail = session_state.APPROVAL, {**detail, "approved": message.approval["approved"]}
     else:
         totals["turn_start"] = session.seq + 1
-    return Draft(kind, detail, totals, state.idle_expiry(now, session.header.policy, is_open=True), tuple(owns))
+    return Draft(kind, detail, totals, session_state.idle_expiry(now, session.header.policy, is_open=True), tuple(owns))

@@ -3,13 +3,13 @@
 import html
 import re
 
-from sojourn.chat.channels import markup
-from sojourn.chat.channels.markup import Mark, Marked
+from sojourn.chat.channels.formatting import spans
+from sojourn.chat.channels.formatting.spans import Mark, Marked
 
 _STYLES = {"bold": "*", "italic": "_", "strikethrough": "~"}
 _LINE = re.compile(r"(?:(?<=\n)[ >]*+)?+(\S(?:.*\S)?)")
 # Slack leaves a sign alone within an address, within a word, and between spaces.
-_ACTIVE_SIGN = re.compile(rf"{markup.BARE_ADDRESS}|(?<=[^\W_])[*_~](?=[^\W_])|(?<= )[*_~](?= )|([*_~])")
+_ACTIVE_SIGN = re.compile(rf"{spans.BARE_ADDRESS}|(?<=[^\W_])[*_~](?=[^\W_])|(?<= )[*_~](?= )|([*_~])")
 _TICK = "\N{MODIFIER LETTER GRAVE ACCENT}"
 
 

@@ -6,8 +6,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, NoRegionError
 
 from sojourn import aws
-from sojourn.chat.models import base
-from sojourn.chat.models.base import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
+from sojourn.agent.models import types
+from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
 from sojourn.chat.sections import ModelChoice
 from sojourn.errors import ModelError
 from sojourn.jsontext import JsonObject
@@ -22,8 +22,8 @@ class Bedrock:
         self._choice = choice
         config = Config(
             connect_timeout=5,
-            read_timeout=base.REQUEST_SECONDS,
-            retries={"mode": "standard", "total_max_attempts": base.ATTEMPTS},
+            read_timeout=types.REQUEST_SECONDS,
+            retries={"mode": "standard", "total_max_attempts": types.ATTEMPTS},
             parameter_validation=True,
         )
         try:
@@ -36,7 +36,7 @@ class Bedrock:
         request: JsonObject = {
             "modelId": self._choice.model_id,
             "system": [{"text": prompt.system}],
-            "messages": base.alternating(prompt.said, _blocks),
+            "messages": types.alternating(prompt.said, _blocks),
             "inferenceConfig": {name: value for name, value in tuning.items() if value is not None},
         }
         if tools := prompt.declared:
@@ -48,11 +48,11 @@ class Bedrock:
             answer = self._client.converse(**request)
         except ClientError as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-            raise base.refused_with(status, error.response["Error"].get("Code")) from error
+            raise types.refused_with(status, error.response["Error"].get("Code")) from error
         except NoCredentialsError as error:
             raise ModelError("Bedrock needs AWS credentials, and none were found.") from error
         except BotoCoreError as error:
-            raise base.unreachable() from error
+            raise types.unreachable() from error
 
         blocks, usage = answer["output"]["message"]["content"], answer.get("usage", {})
         uses = [block["toolUse"] for block in blocks if "toolUse" in block]
@@ -61,7 +61,7 @@ class Bedrock:
             tuple(ToolCall(use["toolUseId"], use["name"], use["input"]) for use in uses),
         )
         counts = map(usage.get, ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"])
-        return Completion(said, base.usage(*counts), cut_short=answer.get("stopReason") in _STOPPED_EARLY)
+        return Completion(said, types.usage(*counts), cut_short=answer.get("stopReason") in _STOPPED_EARLY)
 
 
 def _mark_for_cache(request: JsonObject) -> None:

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sojourn import metrics
-from sojourn.chat import days
+from sojourn.chat import local_time
+from sojourn.chat.budget.counters import Day, TokenCounts
 from sojourn.chat.sections import Pipe
-from sojourn.chat.tokens import Day, TokenCounts
 from sojourn.clock import Clock, Instant
 from sojourn.errors import TurnFailed
 from sojourn.settings import Settings
@@ -29,7 +29,7 @@ def cost(usage: dict[str, int]) -> int:
 
 
 def day_of(pipe: Pipe, now: Instant) -> Day:
-    return Day(pipe.id, days.next_midnight(pipe, now))
+    return Day(pipe.id, local_time.next_midnight(pipe, now))
 
 
 class Budgets:
@@ -69,7 +69,7 @@ class Budgets:
             refusal, limit = pipe.wording.pipe_budget, pipe_limit
         else:
             return
-        raise TurnFailed("budget_limit", refusal.format(limit=limit, lifts=days.shown(pipe, day.ends_at)))
+        raise TurnFailed("budget_limit", refusal.format(limit=limit, lifts=local_time.shown(pipe, day.ends_at)))
 
     def _charge(self, pipe: Pipe, sender: str, tokens: int) -> list[Future[None]]:
         if tokens <= 0:

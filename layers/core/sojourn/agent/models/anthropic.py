@@ -5,8 +5,8 @@ from typing import Any
 import anthropic
 
 from sojourn import logs
-from sojourn.chat.models import base
-from sojourn.chat.models.base import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
+from sojourn.agent.models import types
+from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
 from sojourn.chat.sections import ModelChoice
 from sojourn.jsontext import JsonObject
 
@@ -23,15 +23,15 @@ class Messages:
         self._client = anthropic.Anthropic(
             base_url=choice.base_url,
             api_key=api_key or "none",  # Without one, the client would go looking for other credentials.
-            timeout=anthropic.Timeout(base.REQUEST_SECONDS, connect=5),
-            max_retries=base.ATTEMPTS - 1,
+            timeout=anthropic.Timeout(types.REQUEST_SECONDS, connect=5),
+            max_retries=types.ATTEMPTS - 1,
             open_telemetry=False,
         )
 
     def complete(self, prompt: Prompt) -> Completion:
         choice = self._choice
         system: JsonObject = {"type": "text", "text": prompt.system}
-        messages = base.alternating(prompt.said, _blocks)
+        messages = types.alternating(prompt.said, _blocks)
         if choice.cache is not False:  # All sessions share the tools and the prompt; the next call shares the rest.
             for block in (system, messages[-1]["content"][-1]):
                 block["cache_control"] = {"type": "ephemeral"}
@@ -48,16 +48,16 @@ class Messages:
         try:
             answer = self._client.messages.create(**request)
         except anthropic.APIStatusError as error:
-            raise base.refused_with(error.status_code) from error
+            raise types.refused_with(error.status_code) from error
         except anthropic.APIConnectionError as error:
-            raise base.unreachable() from error
+            raise types.unreachable() from error
 
         said = AgentSaid(
             "".join(block.text for block in answer.content if block.type == "text"),
             tuple(ToolCall(block.id, block.name, block.input) for block in answer.content if block.type == "tool_use"),
         )
         used = answer.usage
-        usage = base.usage(
+        usage = types.usage(
             used.input_tokens, used.output_tokens, used.cache_read_input_tokens, used.cache_creation_input_tokens
         )
         return Completion(said, usage, cut_short=answer.stop_reason in _STOPPED_EARLY)

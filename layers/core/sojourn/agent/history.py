@@ -5,8 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sojourn import jsontext
-from sojourn.chat import state
-from sojourn.chat.models.base import (
+from sojourn.agent.models.types import (
     SUMMARISE,
     AgentSaid,
     Prompt,
@@ -17,6 +16,7 @@ from sojourn.chat.models.base import (
     clipped,
     tokens_in,
 )
+from sojourn.chat import session_state
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.lifecycle import Entry
 
@@ -39,12 +39,12 @@ def turns_in(entries: Sequence[Entry]) -> list[PastTurn]:
 
 
 def summary_in(entries: Sequence[Entry]) -> JsonObject | None:
-    return next((entry.detail for entry in reversed(entries) if entry.kind == state.SUMMARY), None)
+    return next((entry.detail for entry in reversed(entries) if entry.kind == session_state.SUMMARY), None)
 
 
 def servers_used(entries: Sequence[Entry]) -> dict[tuple[str, str], int | None]:
     """By agent and tool name, the server that such a call has gone to."""
-    calls = (entry.detail for entry in entries if entry.kind == state.TOOL_STARTED)
+    calls = (entry.detail for entry in entries if entry.kind == session_state.TOOL_STARTED)
     return {(call["agent"], call["tool"]): call.get("server") for call in calls}
 
 
@@ -87,14 +87,14 @@ def tool_said(detail: JsonObject) -> ToolSaid:
 
 
 def _was_rejected(turn: list[Entry]) -> bool:
-    return turn[-1].kind == state.FAILURE and turn[-1].detail["forget"]
+    return turn[-1].kind == session_state.FAILURE and turn[-1].detail["forget"]
 
 
 def _whole_turn(turn: list[Entry]) -> Iterator[Said]:
     """Without the inner steps of delegations, and with a result for every tool call, however the turn ended."""
     ending = turn[-1]
     # What a broken-off turn has already done must not be forgotten, or it would be done again.
-    started = ", ".join(entry.detail["tool"] for entry in turn if entry.kind == state.TOOL_STARTED)
+    started = ", ".join(entry.detail["tool"] for entry in turn if entry.kind == session_state.TOOL_STARTED)
     done = f" These tools had already been called: {started}." if started else ""
     failed = AgentSaid(f"(This turn failed before I could answer.{done})")
     if _was_rejected(turn):
@@ -105,20 +105,20 @@ def _whole_turn(turn: list[Entry]) -> Iterator[Said]:
     yield UserSaid(turn[0].detail["text"])
     awaited: list[ToolCall] = []
     for entry in turn[1:]:
-        if entry.kind == state.MODEL_CALL and not entry.detail["depth"] and "error" not in entry.detail:
+        if entry.kind == session_state.MODEL_CALL and not entry.detail["depth"] and "error" not in entry.detail:
             yield (said := agent_said(entry.detail))
             awaited = list(said.calls)
-        elif entry.kind in (state.TOOL_CALL, state.DELEGATION) and not entry.detail["depth"]:
+        elif entry.kind in (session_state.TOOL_CALL, session_state.DELEGATION) and not entry.detail["depth"]:
             yield tool_said(entry.detail)
             awaited.pop(0)
-    was_asking = ending.kind == state.QUESTION
+    was_asking = ending.kind == session_state.QUESTION
     for index, call in enumerate(awaited):
         result = "This call was not run." if index else NOT_APPROVED if was_asking else UNKNOWN_OUTCOME
         yield ToolSaid(call.id, result, is_error=True)
     if was_asking:
         asked = f"{ending.detail['tool']} with {jsontext.dump(ending.detail['arguments']).decode()}"
         yield AgentSaid(f"(The user was asked to approve {asked}, and did not.{done})")
-    elif ending.kind == state.FAILURE or ending.totals["open"]:
+    elif ending.kind == session_state.FAILURE or ending.totals["open"]:
         yield failed
 
 

@@ -4,20 +4,21 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sojourn.chat import days, history, state
+from sojourn.agent import history
+from sojourn.agent.journal import Journal
+from sojourn.agent.loop import Turn
+from sojourn.agent.models.registry import Models
+from sojourn.agent.models.types import Completion, Prompt
+from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
+from sojourn.chat import local_time, session_state
 from sojourn.chat.approval import Question
-from sojourn.chat.binding import Binder
-from sojourn.chat.budget import Budgets, Tab
+from sojourn.chat.budget.limits import Budgets, Tab
 from sojourn.chat.config import Agent, Config
-from sojourn.chat.journal import Journal
 from sojourn.chat.messages import Message, Status
-from sojourn.chat.models.base import Completion, Prompt
-from sojourn.chat.models.pool import Models
 from sojourn.chat.sections import Pipe
 from sojourn.chat.store import ConversationStore
-from sojourn.chat.tools.toolbox import SERVER_FAILED, Servers, Toolbox
-from sojourn.chat.turn import Turn
 from sojourn.chat.wording import Wording
+from sojourn.chat.worker.pick_session import Binder
 from sojourn.clock import SECOND
 from sojourn.errors import SessionFinished, SessionNotFound, TooLarge, TurnFailed
 from sojourn.jsontext import JsonObject
@@ -47,14 +48,14 @@ class Answers:
         agent = self.config.available(pipe, message.sender).get(message.agent)
         if agent is None or not pipe.admits(message.sender):
             raise TurnFailed("agent_removed", f"@{message.agent} is not available to you here.")
-        policy = state.policy_for(agent.idle_seconds, self.settings)
+        policy = session_state.policy_for(agent.idle_seconds, self.settings)
         try:
             journal = self.binder.bind(message, policy, attempt=round((stop_at - time.monotonic()) * SECOND))
             if journal.is_open and (failure := give_up or self._take_turn(pipe, agent, message, journal, stop_at)):
                 journal.fail(failure)
         except (SessionFinished, SessionNotFound):
             raise TurnFailed("session_finished", "The session ended before the answer was ready.") from None
-        if (ending := journal.turn[-1]).kind == state.QUESTION:
+        if (ending := journal.turn[-1]).kind == session_state.QUESTION:
             question = Question(message.id, agent.id, journal.header.id, ending.seq, ending.at, ending.at + policy.idle)
             self.conversations.ask(message.conversation, question)
         return _with_outcome(message, journal, pipe.wording)
@@ -77,11 +78,11 @@ class Answers:
         self, pipe: Pipe, agent: Agent, message: Message, journal: Journal, stop_at: float
     ) -> TurnFailed | None:
         # One apology for a tool server is enough. After it, the conversation goes on without that server.
-        errors = (entry.detail["error"] for entry in journal.earlier_turns if entry.kind == state.FAILURE)
+        errors = (entry.detail["error"] for entry in journal.earlier_turns if entry.kind == session_state.FAILURE)
         makes_do = not message.approval and any(error["code"] == SERVER_FAILED for error in errors)
         used = history.servers_used([*journal.earlier_turns, *journal.turn])
         toolbox = Toolbox(self.servers, journal.header, stop_at, used, makes_do=makes_do)
-        today = days.today(pipe, self.sessions.now())
+        today = local_time.today(pipe, self.sessions.now())
         try:
             with self.budgets.tab(pipe, message.sender) as tab:
                 complete = partial(self._complete, tab, stop_at)

@@ -2,15 +2,15 @@
 
 import re
 
-from sojourn.chat.channels import markup
-from sojourn.chat.channels.markup import Mark, Marked
+from sojourn.chat.channels.formatting import spans
+from sojourn.chat.channels.formatting.spans import Mark, Marked
 from sojourn.jsontext import JsonObject
 
 MAX_LENGTH = 4096
 MAX_ENTITIES = 100
 
 _NAME = re.compile(r"(?<!\w)@\w[\w-]*")
-_ADDRESS_OR_NAME = re.compile(rf"({markup.BARE_ADDRESS})|{_NAME.pattern}")
+_ADDRESS_OR_NAME = re.compile(rf"({spans.BARE_ADDRESS})|{_NAME.pattern}")
 
 
 def render(part: Marked) -> JsonObject:
@@ -28,7 +28,7 @@ def fits(part: Marked) -> bool:
 def _forms(part: Marked) -> list[Marked]:
     # Of a link and the code within it, Telegram keeps only one.
     unlinked = part.without("link")
-    kept = [mark for mark in part.marks if mark.kind != "code" or unlinked[mark.start] != markup.BLANK]
+    kept = [mark for mark in part.marks if mark.kind != "code" or unlinked[mark.start] != spans.BLANK]
     usual = _without_pings(Marked(part.text, kept), may_link=True)
     if not any(mark.kind == "link" for mark in usual.marks):
         return [usual]

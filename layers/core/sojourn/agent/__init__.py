@@ -1,0 +1,1 @@
+"""An agent's turn: the loop, its journal, the models and the tools. It knows no pipe, channel or queue."""

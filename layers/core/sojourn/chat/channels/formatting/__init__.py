@@ -1,0 +1,1 @@
+"""From a model's Markdown to each channel's own format, in parts that fit."""

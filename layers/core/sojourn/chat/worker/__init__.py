@@ -1,0 +1,1 @@
+"""The way out, which `agent_worker` runs: take a queued message to its reply, and that to its sender."""
