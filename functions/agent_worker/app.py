@@ -19,7 +19,7 @@ from sojourn.chat.worker.worker import Worker
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.embedded import EmbeddedSandboxes
-from sojourn.sandbox.totals import Limits
+from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.secret_refs import Vault
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore

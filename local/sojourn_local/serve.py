@@ -15,9 +15,9 @@ from waitress.server import create_server
 
 from sojourn.chat.config import Config
 from sojourn.errors import ConfigError, Refusal
-from sojourn.sandbox.blueprint import NewSandbox, draw_up
 from sojourn.sandbox.catalog import Catalog
-from sojourn.sandbox.totals import Limits
+from sojourn.sandbox.create.request import NewSandbox, draw_up
+from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.secret_refs import Vault
 from sojourn.settings import Settings
 from sojourn_local import engine

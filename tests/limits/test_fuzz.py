@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sojourn.sandbox.where import OPERATORS
+from sojourn.sandbox.data.where import OPERATORS
 from tests.support.app import refusal
 
 fuzzed = settings(suppress_health_check=list(HealthCheck))

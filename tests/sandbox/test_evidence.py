@@ -1,6 +1,6 @@
 import json
 
-from sojourn.sandbox import evidence
+from sojourn.sandbox.http import views
 from tests.support.app import HOUR, NOTES, Sandbox, pages, refusal
 
 
@@ -100,7 +100,7 @@ def test_the_export_is_the_whole_trace_or_says_how_to_page(app, monkeypatch):
     assert response.content_type == "application/x-ndjson"
     assert [json.loads(line) for line in response.text.splitlines()] == sandbox.trace()
 
-    monkeypatch.setattr(evidence, "EXPORT_BYTES", 1)
+    monkeypatch.setattr(views, "EXPORT_BYTES", 1)
     assert refusal(sandbox.request("GET", "/trace.jsonl")) == (413, "too_large")
     paged, link = "", "<trace.jsonl?after=0>"
     while link:

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from sojourn.errors import InvalidData
-from sojourn.sandbox.intake import settle, sources_of
+from sojourn.sandbox.create.record_ids import settle, sources_of
 from tests.support.app import NOTES, Sandbox, refusal
 
 

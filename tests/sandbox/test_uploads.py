@@ -4,8 +4,8 @@ import json
 import pytest
 
 from sojourn.errors import Refusal
-from sojourn.sandbox.totals import Limits
-from sojourn.sandbox.uploads.files import Reading
+from sojourn.sandbox.create.uploads.files import Reading
+from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.web.http import File
 from tests.support.app import Sandbox, refusal
 from tests.support.outside import outside

@@ -5,9 +5,9 @@ import textwrap
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sojourn.sandbox.meter import _Counter
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.totals import Limits
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.limits.rate import _Counter
 from sojourn.sessions import log, store, sweep
 from sojourn.sessions.lifecycle import Session
 from sojourn.sessions.log import Sessions

@@ -12,11 +12,11 @@ from sojourn.api import shapes
 from sojourn.chat.inbound import rest as chat
 from sojourn.chat.inbound.rest import ChatApi
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox import rest_evidence as reads
-from sojourn.sandbox.blueprint import NewSandbox
-from sojourn.sandbox.rest import Clone, Reset, SandboxApi
-from sojourn.sandbox.rest_evidence import EvidenceApi
-from sojourn.sandbox.schemas import plain
+from sojourn.sandbox.create.request import NewSandbox
+from sojourn.sandbox.http import rest_trace as reads
+from sojourn.sandbox.http.rest import Clone, Reset, SandboxApi
+from sojourn.sandbox.http.rest_trace import EvidenceApi
+from sojourn.sandbox.tools.arguments import plain
 from sojourn.web.http import MAX_IDEMPOTENCY_KEY
 from sojourn.web.pages import Pages
 from sojourn.web.router import Endpoint

@@ -11,10 +11,10 @@ from sojourn.clock import Instant
 from sojourn.errors import DataLimit, Refusal, TooLarge, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import faults
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.snapshot import Change, growth
-from sojourn.sandbox.state import CALL, Sandbox
-from sojourn.sandbox.tools import Tool
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.data.snapshot import Change, growth
+from sojourn.sandbox.model import CALL, Sandbox
+from sojourn.sandbox.tools.function import Tool
 from sojourn.sessions.lifecycle import Draft
 from sojourn.validation import listed, suggestion
 

@@ -10,16 +10,16 @@ from random import Random
 
 from sojourn import jsontext
 from sojourn.errors import ConfigError, InvalidRequest
-from sojourn.sandbox.intake import Source, sources_of
+from sojourn.sandbox.create.record_ids import Source, sources_of
+from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.scenario import Scenario
-from sojourn.sandbox.totals import Limits
 from sojourn.validation import listed, suggestion
 from sojourn.web.http import File
 
 DEFAULT = "shop"
 
 _BUILT_IN = {"shop": "sojourn.scenarios.shop"}
-_OWN_DATA = "sojourn.sandbox.record_tools"
+_OWN_DATA = "sojourn.sandbox.tools.builtin"
 
 
 class Catalog:
@@ -52,7 +52,7 @@ class Catalog:
         generate = self.get(scenario_id).data
         sources = sources_of(jsontext.copy(generate(Random(str(seed))))) if generate else {}
         if scenario_id in self._folders and (paths := sorted(self._folders[scenario_id].glob("data/[!.]*"))):
-            from sojourn.sandbox.uploads.files import Reading
+            from sojourn.sandbox.create.uploads.files import Reading
 
             return Reading((File(path.name, path.read_bytes()) for path in paths), limits).sources | sources
         return sources

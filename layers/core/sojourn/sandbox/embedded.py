@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from sojourn import jsontext
 from sojourn.errors import Refusal, ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox.blueprint import NewSandbox, draw_up
 from sojourn.sandbox.calls import Call
 from sojourn.sandbox.catalog import Catalog
+from sojourn.sandbox.create.request import NewSandbox, draw_up
 from sojourn.sandbox.credentials import Access, Secrets, derive
+from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.model import KIND
 from sojourn.sandbox.service import Sandboxes
-from sojourn.sandbox.state import KIND
-from sojourn.sandbox.totals import Limits
 from sojourn.sessions.lifecycle import Header, Key, Policy
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import header_key

@@ -7,9 +7,9 @@ from random import Random
 from typing import TypeVar
 
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.intake import Keys
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.tools import FunctionTool, Tool
+from sojourn.sandbox.create.record_ids import Keys
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.tools.function import FunctionTool, Tool
 
 F = TypeVar("F", bound=Callable[..., Json])
 

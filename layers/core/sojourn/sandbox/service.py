@@ -12,14 +12,14 @@ from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import faults
 from sojourn.sandbox.calls import Call, draft_call, outcome_of
 from sojourn.sandbox.catalog import Catalog
+from sojourn.sandbox.create.idempotency import reused_key
 from sojourn.sandbox.credentials import Access, Right
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.data.snapshot import Snapshot
 from sojourn.sandbox.faults import Fault
-from sojourn.sandbox.receipts import reused_key
-from sojourn.sandbox.records import Records
+from sojourn.sandbox.model import RESET, TOOLS, Sandbox
 from sojourn.sandbox.scenario import Scenario
-from sojourn.sandbox.snapshot import Snapshot
-from sojourn.sandbox.state import RESET, TOOLS, Sandbox
-from sojourn.sandbox.tools import Tool
+from sojourn.sandbox.tools.function import Tool
 from sojourn.sessions.lifecycle import Draft, Entry, Session
 from sojourn.sessions.log import Sessions
 
@@ -39,7 +39,7 @@ class Sandboxes:
     def tools(self, sandbox: Sandbox) -> Mapping[str, Tool]:
         if not (specs := sandbox.part(TOOLS)):
             return self.scenario(sandbox).tools
-        from sojourn.sandbox.declared import DeclaredTool  # It brings a JSON Schema validator along.
+        from sojourn.sandbox.tools.declared.run import DeclaredTool  # It brings a JSON Schema validator along.
 
         return {spec["name"]: DeclaredTool(spec) for spec in specs}
 

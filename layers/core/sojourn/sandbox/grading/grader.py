@@ -8,15 +8,16 @@ from sojourn import jsontext, timeouts
 from sojourn.errors import InvalidRequest, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import take_page
-from sojourn.sandbox import differences, paths, schemas
 from sojourn.sandbox.calls import UNKNOWN_TOOL, Call
-from sojourn.sandbox.collection import Record
+from sojourn.sandbox.data import diff, paths
+from sojourn.sandbox.data.collection import Record
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.data.snapshot import Change, Snapshot
+from sojourn.sandbox.data.where import Where
 from sojourn.sandbox.grading.checks import CallCheck, DataCheck, NoOtherChanges, ReferenceCheck, read_check
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.snapshot import Change, Snapshot
-from sojourn.sandbox.state import CALL, Sandbox
-from sojourn.sandbox.tools import Tool
-from sojourn.sandbox.where import Where
+from sojourn.sandbox.model import CALL, Sandbox
+from sojourn.sandbox.tools import arguments
+from sojourn.sandbox.tools.function import Tool
 from sojourn.validation import listed, suggestion
 
 MAX_REFERENCE_CALLS = 100
@@ -77,7 +78,7 @@ class Grader:
         at_start = list(self._records_on(self._data.after_writes(0)).rows(name).values())
         self._check_fields([*(check.where or ()), *(check.fields or ())], name, at_start, check.new_fields)
 
-        candidates = [c for c in self._changes if c["collection"] == name and differences.kind_of(c) == check.kind]
+        candidates = [c for c in self._changes if c["collection"] == name and diff.kind_of(c) == check.kind]
         matching = [
             change
             for change in candidates
@@ -108,7 +109,7 @@ class Grader:
             call
             for call in relevant
             if call.tool == check.called and call.seq < barrier and check.ok in (None, call.ok)
-            if where.matches(schemas.as_understood(call.arguments, schema))
+            if where.matches(arguments.as_understood(call.arguments, schema))
         ]
         outcome = {None: "", True: "successful ", False: "failed "}[check.ok]
         expected = f"{check.wanted} {outcome}calls of {check.called}{_where_text(check.where)}"
@@ -133,9 +134,9 @@ class Grader:
             else:
                 scratch = scratch.plus(records.changes())
 
-        expected = list(differences.since_start(scratch))
+        expected = list(diff.since_start(scratch))
         self._accounted_for.update((change["collection"], change["id"]) for change in expected)
-        wrong = [c for c in differences.between(scratch, self._data) if not _same_without(c, check.ignore)]
+        wrong = [c for c in diff.between(scratch, self._data) if not _same_without(c, check.ignore)]
         return _result(
             not wrong,
             {**self._examples(expected), "failed_calls": failures},
@@ -144,7 +145,7 @@ class Grader:
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return list(differences.since_start(self._data))
+        return list(diff.since_start(self._data))
 
     @cached_property
     def _calls(self) -> list[_Called]:

@@ -7,11 +7,13 @@ from functools import cached_property
 from sojourn.clock import SECOND, rfc3339
 from sojourn.errors import InvalidRequest, RunFinished, SessionFinished, SessionNotFound
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox import credentials, differences
-from sojourn.sandbox.collection import Collection
+from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Right
-from sojourn.sandbox.snapshot import Change, Snapshot
-from sojourn.sandbox.totals import Limits, Totals
+from sojourn.sandbox.data import diff
+from sojourn.sandbox.data.collection import Collection
+from sojourn.sandbox.data.snapshot import Change, Snapshot
+from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.running_totals import Totals
 from sojourn.sessions.lifecycle import Entry, Reason, Session
 from sojourn.sessions.store import SessionStore
 
@@ -141,7 +143,7 @@ class Sandbox:
     def shown(self, change: Change, sides: tuple[str, str] = ("before", "after")) -> JsonObject:
         """The change with its fields, and with its two sides under these names."""
         names = dict(zip(("before", "after"), sides, strict=True))
-        fields = [{names.get(k, k): v for k, v in field.items()} for field in differences.fields_of(change)]
+        fields = [{names.get(k, k): v for k, v in field.items()} for field in diff.fields_of(change)]
         record_id = self.collections[change["collection"]].shown(change["id"])
         return {**{names.get(k, k): v for k, v in change.items()}, "id": record_id, "fields": fields}
 

@@ -5,11 +5,11 @@ import json
 from sojourn import __version__, jsontext, logs, timeouts
 from sojourn.errors import Forbidden, InternalError, Refusal, TooLarge
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox import mcp_protocol as protocol
 from sojourn.sandbox.calls import MAX_RESULT_BYTES, UNKNOWN_TOOL, Call
 from sojourn.sandbox.credentials import Access, Right
-from sojourn.sandbox.mcp_protocol import Message, RpcError
-from sojourn.sandbox.meter import Meter
+from sojourn.sandbox.http import mcp_protocol as protocol
+from sojourn.sandbox.http.mcp_protocol import Message, RpcError
+from sojourn.sandbox.limits.rate import Meter
 from sojourn.sandbox.service import Sandboxes
 from sojourn.web.http import MAX_RESPONSE_BYTES, Request, Response
 from sojourn.web.router import route

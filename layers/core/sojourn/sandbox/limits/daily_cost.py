@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sojourn.clock import Clock
 from sojourn.errors import BudgetLimit
-from sojourn.sandbox.meter import Meter
+from sojourn.sandbox.limits.rate import Meter
 from sojourn.web.http import Request, Response
 
 FREE_BYTES = 1024

@@ -7,10 +7,10 @@ from itertools import count
 from sojourn import jsontext
 from sojourn.errors import ToolError
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox import paths
-from sojourn.sandbox.collection import Collection, Record, Rows, as_integer, checked_size, id_from
-from sojourn.sandbox.snapshot import Change, Overlay, Snapshot, fold, overlaid
-from sojourn.sandbox.where import Where
+from sojourn.sandbox.data import paths
+from sojourn.sandbox.data.collection import Collection, Record, Rows, as_integer, checked_size, id_from
+from sojourn.sandbox.data.snapshot import Change, Overlay, Snapshot, fold, overlaid
+from sojourn.sandbox.data.where import Where
 from sojourn.validation import listed, suggestion
 
 Id = str | int

@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox.paths import MAX_PATH_LENGTH
-from sojourn.sandbox.records import Id, Records
+from sojourn.sandbox.data.paths import MAX_PATH_LENGTH
+from sojourn.sandbox.data.records import Id, Records
+from sojourn.sandbox.data.search import Search
 from sojourn.sandbox.scenario import Scenario
-from sojourn.sandbox.search import Search
 
 scenario = Scenario("A private set of JSON records. Start with list_collections to see what there is.")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sojourn import jsontext
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.collection import order
-from sojourn.sandbox.snapshot import Change, Snapshot
+from sojourn.sandbox.data.collection import order
+from sojourn.sandbox.data.snapshot import Change, Snapshot
 
 _MISSING = object()
 

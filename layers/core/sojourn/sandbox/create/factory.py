@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sojourn.clock import SECOND
 from sojourn.errors import NotFound, SessionNotFound
-from sojourn.sandbox.blueprint import Blueprint
+from sojourn.sandbox.create.idempotency import Attempt, Receipts
+from sojourn.sandbox.create.request import Blueprint
 from sojourn.sandbox.credentials import Secrets, derive
-from sojourn.sandbox.meter import Meter
-from sojourn.sandbox.receipts import Attempt, Receipts
-from sojourn.sandbox.state import KIND, Sandbox
+from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.model import KIND, Sandbox
 from sojourn.sessions.lifecycle import Header, Policy
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings

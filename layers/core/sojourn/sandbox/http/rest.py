@@ -3,20 +3,20 @@
 import hashlib
 
 from sojourn.errors import InvalidRequest
-from sojourn.sandbox import evidence
-from sojourn.sandbox.blueprint import Blueprint, NewSandbox, Short, copy_of, draw_up
 from sojourn.sandbox.calls import Call
 from sojourn.sandbox.catalog import Catalog
+from sojourn.sandbox.create.factory import Factory, Made
+from sojourn.sandbox.create.idempotency import Attempt, Receipts
+from sojourn.sandbox.create.request import Blueprint, NewSandbox, Short, copy_of, draw_up
 from sojourn.sandbox.credentials import Access, Right, Secrets
-from sojourn.sandbox.factory import Factory, Made
 from sojourn.sandbox.faults import Faults
-from sojourn.sandbox.mcp import mcp_url
-from sojourn.sandbox.meter import Meter, network_of
-from sojourn.sandbox.receipts import Attempt, Receipts
+from sojourn.sandbox.http import views
+from sojourn.sandbox.http.client_configs import client_configs
+from sojourn.sandbox.http.mcp import mcp_url
+from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.limits.rate import Meter, network_of
+from sojourn.sandbox.model import FILES, Sandbox
 from sojourn.sandbox.service import Sandboxes
-from sojourn.sandbox.snippets import client_configs
-from sojourn.sandbox.state import FILES, Sandbox
-from sojourn.sandbox.totals import Limits
 from sojourn.validation import Input
 from sojourn.web.http import Request, Response, read_as
 from sojourn.web.router import route
@@ -144,7 +144,7 @@ def _created(request: Request, made: Made) -> Response:
         "run_mcp_url": mcp_url(base, sandbox_id, secrets.for_run(sandbox.totals.run)),
         "viewer_url": f"{base}/view/{sandbox_id}#{secrets.viewer}",
         "config": client_configs(url),
-        "collections": evidence.collections(sandbox.data()),
+        "collections": views.collections(sandbox.data()),
         "files": sandbox.part(FILES) or [],
         **sandbox.status(),
     }

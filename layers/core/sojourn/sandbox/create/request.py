@@ -9,11 +9,11 @@ from pydantic import Field
 from sojourn.errors import InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import catalog, faults
-from sojourn.sandbox.collection import lay_out
+from sojourn.sandbox.create.record_ids import settle, sources_of
+from sojourn.sandbox.data.collection import lay_out
 from sojourn.sandbox.faults import Faults
-from sojourn.sandbox.intake import settle, sources_of
-from sojourn.sandbox.state import FILES, TOOLS, Sandbox
-from sojourn.sandbox.totals import Limits
+from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.model import FILES, TOOLS, Sandbox
 from sojourn.validation import Input
 from sojourn.web.http import File
 
@@ -43,7 +43,7 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
     scenario, parts = scenarios.get(scenario_id), dict[str, Json]()
     sources = sources_of(wish.data or {}) if scenario_id is None else scenarios.starting_data(scenario_id, seed, limits)
     if files:
-        from sojourn.sandbox.uploads.files import Reading
+        from sojourn.sandbox.create.uploads.files import Reading
 
         reading = Reading(files, limits, wish.decimal)
         sources, parts[FILES] = reading.sources, reading.inferred
@@ -56,9 +56,9 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
 
     tool_names = list(scenario.tools)
     if wish.tools is not None:
-        from sojourn.sandbox import declarations
+        from sojourn.sandbox.tools.declared import spec
 
-        parts[TOOLS] = declarations.checked(wish.tools, data)
+        parts[TOOLS] = spec.checked(wish.tools, data)
         tool_names = [spec["name"] for spec in parts[TOOLS]]
 
     setup = {

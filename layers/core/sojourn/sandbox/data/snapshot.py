@@ -5,7 +5,7 @@ from itertools import dropwhile
 from typing import NamedTuple, TypedDict
 
 from sojourn import jsontext
-from sojourn.sandbox.collection import Collection, Record, Rows, order
+from sojourn.sandbox.data.collection import Collection, Record, Rows, order
 from sojourn.sessions.store import SessionStore
 
 _CHUNKS_PER_READ = 12

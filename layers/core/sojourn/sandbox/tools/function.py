@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from sojourn import jsontext
 from sojourn.errors import ConfigError, ToolError
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox import schemas
-from sojourn.sandbox.records import Records
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.tools.arguments import decoded, plain
 from sojourn.validation import explain, listed
 
 
@@ -39,7 +39,7 @@ class FunctionTool:
         return {
             "name": self._function.__name__,
             "description": " ".join((self._function.__doc__ or "").split()),
-            "inputSchema": schemas.plain(self._model.model_json_schema()),
+            "inputSchema": plain(self._model.model_json_schema()),
             "annotations": {"readOnlyHint": self._read_only, "openWorldHint": False},
         }
 
@@ -51,7 +51,7 @@ class FunctionTool:
         optional = schema["properties"].keys() - set(schema.get("required", ()))
         given = {name: value for name, value in arguments.items() if value is not None or name not in optional}
         try:
-            checked = self._model.model_validate_json(jsontext.dump(schemas.decoded(given, schema)), strict=True)
+            checked = self._model.model_validate_json(jsontext.dump(decoded(given, schema)), strict=True)
         except ValidationError as error:
             raise invalid_arguments(explain(error), schema) from None
         result = jsontext.copy(self._function(records, **dict(checked)))

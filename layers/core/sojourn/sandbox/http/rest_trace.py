@@ -5,11 +5,12 @@ from typing import Annotated
 from pydantic import Field
 
 from sojourn.jsontext import Json
-from sojourn.sandbox import credentials, evidence
+from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Access, Right
-from sojourn.sandbox.meter import Meter
+from sojourn.sandbox.http import views
+from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.model import Sandbox
 from sojourn.sandbox.service import Sandboxes
-from sojourn.sandbox.state import Sandbox
 from sojourn.validation import Input
 from sojourn.web.http import Request, Response
 from sojourn.web.router import route
@@ -72,12 +73,12 @@ class EvidenceApi:
     @route("GET", "/v1/sandboxes/{id}/trace")
     def trace(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(TraceQuery)
-        return Response.json(evidence.trace(sandbox, query.run, query.after, query.limit))
+        return Response.json(views.trace(sandbox, query.run, query.after, query.limit))
 
     @route("GET", "/v1/sandboxes/{id}/trace.jsonl")
     def export(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(ExportQuery)
-        lines, after = evidence.export(sandbox, query.run, query.after)
+        lines, after = views.export(sandbox, query.run, query.after)
         headers = {"content-type": "application/x-ndjson"}
         if after:
             headers["link"] = f'<trace.jsonl?after={after}{f"&run={query.run}" if query.run else ""}>; rel="next"'
@@ -86,23 +87,23 @@ class EvidenceApi:
     @route("GET", "/v1/sandboxes/{id}/data")
     def collections(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(Moment)
-        return Response.json({"collections": evidence.collections(evidence.data_at(sandbox, query.run, query.seq))})
+        return Response.json({"collections": views.collections(views.data_at(sandbox, query.run, query.seq))})
 
     @route("GET", "/v1/sandboxes/{id}/data/{collection}")
     def records(self, request: Request, id: str, collection: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(RecordsQuery)
-        data = evidence.data_at(sandbox, query.run, query.seq)
-        return Response.json(evidence.records(data, collection, query.after, query.limit))
+        data = views.data_at(sandbox, query.run, query.seq)
+        return Response.json(views.records(data, collection, query.after, query.limit))
 
     @route("GET", "/v1/sandboxes/{id}/diff")
     def diff(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(DiffQuery)
-        return Response.json(evidence.diff(sandbox, query.run or sandbox.totals.run, query.after, query.limit))
+        return Response.json(views.diff(sandbox, query.run or sandbox.totals.run, query.after, query.limit))
 
     @route("GET", "/v1/sandboxes/{id}/compare")
     def compare(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(CompareQuery)
-        return Response.json(evidence.compare(sandbox, query.a, query.b, query.after, query.limit))
+        return Response.json(views.compare(sandbox, query.a, query.b, query.after, query.limit))
 
     @route("POST", "/v1/sandboxes/{id}/checks")
     def checks(self, request: Request, id: str) -> Response:

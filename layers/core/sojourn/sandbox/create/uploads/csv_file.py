@@ -6,9 +6,9 @@ from math import isclose
 
 from sojourn.errors import InvalidData
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox.intake import Source
-from sojourn.sandbox.uploads.numbers import as_numbers, could_be_thousands, spoiler
-from sojourn.sandbox.uploads.table import UNNAMED, Row, Table
+from sojourn.sandbox.create.record_ids import Source
+from sojourn.sandbox.create.uploads.csv_layout import UNNAMED, Row, Table
+from sojourn.sandbox.create.uploads.numbers import as_numbers, could_be_thousands, spoiler
 
 Columns = dict[str, Sequence[str]]
 

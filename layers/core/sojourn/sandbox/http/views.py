@@ -8,9 +8,9 @@ from sojourn.clock import rfc3339
 from sojourn.errors import InvalidRequest, NotFound, TooLarge
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import PAGE_BYTES, take_page
-from sojourn.sandbox import differences
-from sojourn.sandbox.snapshot import Snapshot
-from sojourn.sandbox.state import CALL, RESET, Sandbox
+from sojourn.sandbox.data.diff import between, kind_of
+from sojourn.sandbox.data.snapshot import Snapshot
+from sojourn.sandbox.model import CALL, RESET, Sandbox
 from sojourn.sessions.lifecycle import Entry
 from sojourn.validation import listed, suggestion
 
@@ -88,7 +88,7 @@ def diff(sandbox: Sandbox, run: int, after: str | None, limit: int) -> JsonObjec
     changes, cursor = _page_of_changes(sandbox, (0, sandbox.span(run)[1]), after, limit, ("before", "after"))
     groups: JsonObject = {"added": [], "changed": [], "removed": []}
     for change in changes:
-        groups[differences.kind_of(change)].append(change)
+        groups[kind_of(change)].append(change)
     return {"run": run, **groups, "next": cursor}
 
 
@@ -122,7 +122,7 @@ def _page_of_changes(
         if not match or max(int(match[1]), int(match[2])) > sandbox.session.seq:
             raise _bad_cursor()
         first, second, offset = map(int, match.groups())
-    changes = islice(enumerate(differences.between(sandbox.data(first), sandbox.data(second)), 1), offset, None)
+    changes = islice(enumerate(between(sandbox.data(first), sandbox.data(second)), 1), offset, None)
     page, end = take_page(changes, lambda place: sandbox.shown(place[1], sides), limit)
     return page, end and f"{first}-{second}-{end[0]}"
 

@@ -2,12 +2,14 @@
 
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox import caller_schemas, paths, placeholders, schemas
-from sojourn.sandbox.collection import Record, id_from
-from sojourn.sandbox.placeholders import ABSENT
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.tools import invalid_arguments
-from sojourn.sandbox.where import Where, operations
+from sojourn.sandbox.data import paths
+from sojourn.sandbox.data.collection import Record, id_from
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.data.where import Where, operations
+from sojourn.sandbox.tools.arguments import decoded, defaults_of
+from sojourn.sandbox.tools.declared import placeholders, schema_limits
+from sojourn.sandbox.tools.declared.placeholders import ABSENT
+from sojourn.sandbox.tools.function import invalid_arguments
 
 _SERVED = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 
@@ -57,10 +59,10 @@ class DeclaredTool:
 
     def _checked(self, arguments: JsonObject) -> JsonObject:
         schema = self._spec["inputSchema"]
-        arguments = schemas.decoded(arguments, schema)
-        if fault := caller_schemas.fault_in(arguments, schema):
+        arguments = decoded(arguments, schema)
+        if fault := schema_limits.fault_in(arguments, schema):
             raise invalid_arguments(fault, schema)
-        return {**schemas.defaults_of(schema), **arguments}
+        return {**defaults_of(schema), **arguments}
 
     def _id(self, arguments: JsonObject) -> str:
         value = placeholders.filled(self._spec["id"], arguments)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sojourn.errors import InvalidData, TooLarge
 from sojourn.jsontext import Json
-from sojourn.sandbox.collection import Keyed, Record, Rows, id_from, is_whole
+from sojourn.sandbox.data.collection import Keyed, Record, Rows, id_from, is_whole
 from sojourn.validation import listed, suggestion
 
 Keys = Mapping[str, str | list[str]]

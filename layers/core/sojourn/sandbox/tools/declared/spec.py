@@ -8,11 +8,12 @@ from pydantic import Field
 from sojourn import jsontext, timeouts
 from sojourn.errors import InvalidRequest, TooLarge, ToolError
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox import caller_schemas, paths, placeholders
-from sojourn.sandbox.collection import Keyed
-from sojourn.sandbox.declared import DeclaredTool
-from sojourn.sandbox.schemas import defaults_of
-from sojourn.sandbox.where import Where, operations
+from sojourn.sandbox.data import paths
+from sojourn.sandbox.data.collection import Keyed
+from sojourn.sandbox.data.where import Where, operations
+from sojourn.sandbox.tools.arguments import defaults_of
+from sojourn.sandbox.tools.declared import placeholders, schema_limits
+from sojourn.sandbox.tools.declared.run import DeclaredTool
 from sojourn.validation import Input, listed, suggestion, validated
 
 MAX_TOOLS_BYTES = 256 * 1024
@@ -89,7 +90,7 @@ def _check_shape(spec: JsonObject, data: Mapping[str, Keyed]) -> None:
 def _check_schema(spec: JsonObject) -> None:
     schema = spec["inputSchema"]
     try:
-        caller_schemas.check_schema(schema)
+        schema_limits.check_schema(schema)
     except ValueError as cause:
         raise ValueError(f"`inputSchema` {cause}") from None
     known = schema.get("properties", {})

@@ -9,10 +9,10 @@ from bs4.dammit import UnicodeDammit
 from sojourn import jsontext
 from sojourn.errors import InvalidData, TooLarge
 from sojourn.jsontext import JsonObject
-from sojourn.sandbox.intake import Source
-from sojourn.sandbox.totals import Limits
-from sojourn.sandbox.uploads.csv_file import read_csv
-from sojourn.sandbox.uploads.json_file import read_json, read_json_lines
+from sojourn.sandbox.create.record_ids import Source
+from sojourn.sandbox.create.uploads.csv_file import read_csv
+from sojourn.sandbox.create.uploads.json_file import read_json, read_json_lines
+from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.web.http import MAX_UNPACKED_BYTES, File, gunzip
 
 FORMATS = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv", ".txt": "csv"}

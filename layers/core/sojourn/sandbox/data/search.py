@@ -7,10 +7,10 @@ from sojourn import jsontext, timeouts
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import take_page
-from sojourn.sandbox import paths
-from sojourn.sandbox.collection import Record, Rows
-from sojourn.sandbox.records import Records
-from sojourn.sandbox.where import Where
+from sojourn.sandbox.data import paths
+from sojourn.sandbox.data.collection import Record, Rows
+from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.data.where import Where
 
 PAGE_BYTES = 200 * 1024
 

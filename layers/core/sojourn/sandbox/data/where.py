@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sojourn import jsontext, timeouts
 from sojourn.errors import ToolError
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.paths import check_known, values_at
+from sojourn.sandbox.data.paths import check_known, values_at
 from sojourn.validation import listed, suggestion
 
 Test = Callable[[list[Json]], bool]

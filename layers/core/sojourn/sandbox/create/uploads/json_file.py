@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sojourn import jsontext
 from sojourn.errors import InvalidData, InvalidRequest
 from sojourn.jsontext import Json
-from sojourn.sandbox.intake import Source
+from sojourn.sandbox.create.record_ids import Source
 
 
 def read_json(text: str, name: str, origin: str) -> dict[str, Source]:

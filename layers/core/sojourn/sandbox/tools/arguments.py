@@ -5,7 +5,7 @@ import re
 from sojourn import jsontext
 from sojourn.errors import Refusal
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.collection import as_integer
+from sojourn.sandbox.data.collection import as_integer
 
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),

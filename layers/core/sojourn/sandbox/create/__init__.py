@@ -1,0 +1,1 @@
+"""From a create request, with its data or files, to a stored sandbox."""

@@ -1,0 +1,1 @@
+"""The transports, REST and MCP. They translate, and hold no rule."""

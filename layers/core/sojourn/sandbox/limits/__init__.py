@@ -1,0 +1,1 @@
+"""The caps: on one sandbox, on one address, and on what the deployment costs in a day."""
