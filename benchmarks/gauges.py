@@ -8,7 +8,7 @@ import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
-from sojourn_client import cli
+from sojourn_client.cli.main import main
 from sojourn_local.template import ROOT
 from tests.support.server import Server
 
@@ -77,4 +77,4 @@ def _take_peak() -> float:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, lambda *_: print(f"{_PEAK}{_take_peak()}", flush=True))
-    sys.exit(cli.main())
+    sys.exit(main())

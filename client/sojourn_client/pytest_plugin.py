@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 
 from sojourn_client import Client, Sandbox, SojournError
-from sojourn_client.describe import trace_text
-from sojourn_client.runs import Runs
+from sojourn_client.render import trace_text
+from sojourn_client.sandbox_pool import Runs
 
 _SANDBOX = pytest.StashKey[Sandbox]()
 _SECONDS_PER_TEST = 300

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from sojourn_client import cli
+from sojourn_client.cli.main import main
 from sojourn_local.serve import EXAMPLE_CONFIG
 from tests.support.channels import BOT_TOKEN, SECRET, answer
 
@@ -13,7 +13,7 @@ URL = "https://chat.example"
 @pytest.fixture
 def sojourn(capsys):
     def sojourn(*arguments):
-        return cli.main(list(map(str, arguments))), "".join(capsys.readouterr())
+        return main(list(map(str, arguments))), "".join(capsys.readouterr())
 
     return sojourn
 

@@ -6,7 +6,8 @@ import pytest
 from werkzeug.wrappers import Response
 
 from sojourn import aws
-from sojourn_client import cli, doctor
+from sojourn_client.cli import doctor
+from sojourn_client.cli.main import main
 from tests.support.channels import BOT_TOKEN, SECRET, answer
 from tests.support.loopback import Loopback
 from tests.support.model_server import failure
@@ -34,7 +35,7 @@ def url(app):
 @pytest.fixture
 def examine(url, capsys):
     def examine(*where):
-        code = cli.main(["doctor", "--config", os.environ["SOJOURN_CONFIG_DIR"], *(where or ["--url", url])])
+        code = main(["doctor", "--config", os.environ["SOJOURN_CONFIG_DIR"], *(where or ["--url", url])])
         lines = [line.split(None, 1) for line in capsys.readouterr().out.splitlines() if not line.startswith("{")]
         assert not any(secret in line for secret in (BOT_TOKEN, SECRET) for _, line in lines)
         return code, {line.partition(": ")[0]: f"{verdict} {line.partition(': ')[2]}" for verdict, line in lines}
@@ -92,5 +93,5 @@ def test_telegram_must_send_here_and_get_through(telegram, url, examine):
 
 def test_a_stack_that_cannot_be_read_names_the_way_out(capsys, monkeypatch):
     monkeypatch.delenv("AWS_DEFAULT_REGION")
-    assert cli.main(["doctor"]) == 2
+    assert main(["doctor"]) == 2
     assert "AWS_DEFAULT_REGION" in capsys.readouterr().err

@@ -1,6 +1,6 @@
 import pytest
 
-from sojourn_client.cli import main
+from sojourn_client.cli.main import main
 
 
 @pytest.fixture

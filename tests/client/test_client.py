@@ -2,7 +2,7 @@ import httpx2
 import pytest
 
 from sojourn_client import Client, Refused, ToolFailed, Unreachable, transport
-from sojourn_client.runs import Runs
+from sojourn_client.sandbox_pool import Runs
 from tests.support.app import NOTES
 
 

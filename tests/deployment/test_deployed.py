@@ -7,7 +7,8 @@ from unittest import mock
 import httpx2
 import pytest
 
-from sojourn_client import cli, doctor
+from sojourn_client.cli import doctor
+from sojourn_client.cli.main import main
 from sojourn_local.serve import EXAMPLE_CONFIG
 from tests.deployment.conftest import routes_in
 from tests.support import iam
@@ -104,5 +105,5 @@ def test_doctor_finds_the_stack_and_passes_it(deployed, monkeypatch, capsys):
     # That is AWS's own host, for which the emulator's address must stand in.
     monkeypatch.setattr(doctor, "_described", lambda _: (deployed.url, parameters))
     with mock.patch.dict(os.environ, SOJOURN_DEMO_TOKEN=TOKEN):
-        assert cli.main(["doctor", "--config", str(EXAMPLE_CONFIG)]) == 0
+        assert main(["doctor", "--config", str(EXAMPLE_CONFIG)]) == 0
     assert "pipe demo: @assistant answered a message" in capsys.readouterr().out

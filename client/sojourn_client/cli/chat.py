@@ -10,8 +10,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sojourn.errors import ConfigError
-from sojourn_client import Client, terminal
-from sojourn_client.terminal import Exit
+from sojourn_client import Client
+from sojourn_client.cli import terminal
+from sojourn_client.cli.terminal import Exit
 
 _DEMO_TOKEN = Path(".sojourn", "demo-token")
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from sojourn.errors import ConfigError, DeliveryError
-from sojourn_client import check
+from sojourn_client.cli import check
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:

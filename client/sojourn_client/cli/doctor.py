@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from sojourn.errors import ConfigError
-from sojourn_client import check, terminal
-from sojourn_client.terminal import Exit
+from sojourn_client.cli import check, terminal
+from sojourn_client.cli.terminal import Exit
 
 _PARAMETERS = {"Model": "model", "ModelBaseUrl": "model_base_url", "ModelApiKey": "model_api_key"}
 
@@ -21,7 +21,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def _doctor(arguments: argparse.Namespace) -> Exit:
-    from sojourn_client.examination import Examination, Verdict  # Here, so that other commands do not wait for it.
+    from sojourn_client.cli.doctor_checks import (
+        Examination,
+        Verdict,  # Here, so that other commands do not wait for it.
+    )
 
     url, parameters = (arguments.url, {}) if arguments.url else _described(arguments.stack)
     # The models to try are those that the stack was deployed with, whatever this shell says.

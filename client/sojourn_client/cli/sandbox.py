@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from sojourn.errors import ConfigError
-from sojourn_client import Client, Sandbox, ToolFailed, describe, terminal
+from sojourn_client import Client, Sandbox, ToolFailed, render
+from sojourn_client.cli import terminal
+from sojourn_client.cli.terminal import Exit, say, say_json, say_table
 from sojourn_client.sandboxes import end_of
-from sojourn_client.terminal import Exit, say, say_json, say_table
 
 CURRENT = Path(".sojourn", "sandbox.json")
 
@@ -158,7 +159,7 @@ def _trace(sandbox: Sandbox, arguments: argparse.Namespace) -> None:
         status = sandbox.status() if arguments.follow else None
         entries = sandbox.trace(run=arguments.run_number, after=after)
         for entry in entries:
-            say_json(entry) if arguments.json else say(describe.trace_text([entry]))
+            say_json(entry) if arguments.json else say(render.trace_text([entry]))
             after = entry["seq"]
         if status is None and not entries:
             terminal.remark("No calls.")
@@ -171,8 +172,8 @@ def _diff(sandbox: Sandbox, arguments: argparse.Namespace) -> None:
     diff = sandbox.diff(run=arguments.run_number)
     if arguments.json:
         say_json(diff)
-    elif changes := describe.changes_in(diff):
-        say_table(["record", "field", "before", "after"], describe.change_rows(changes))
+    elif changes := render.changes_in(diff):
+        say_table(["record", "field", "before", "after"], render.change_rows(changes))
     else:
         say(f"Run {diff['run']} changed nothing.")
 
@@ -196,9 +197,7 @@ def _check(sandbox: Sandbox, arguments: argparse.Namespace) -> Exit:
     if arguments.json:
         say_json(verdict)
     else:
-        rows = [
-            ("pass" if result["passed"] else "FAIL", *describe.result_texts(result)) for result in verdict["results"]
-        ]
+        rows = [("pass" if result["passed"] else "FAIL", *render.result_texts(result)) for result in verdict["results"]]
         say_table(["", "expected", "actual"], rows)
     return Exit.OK if verdict["passed"] else Exit.FAILED
 

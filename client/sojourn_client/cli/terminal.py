@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
-from sojourn_client.describe import printable
+from sojourn_client.render import printable
 
 
 class Exit(IntEnum):

@@ -9,8 +9,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from sojourn_client import terminal
-from sojourn_client.terminal import Exit
+from sojourn_client.cli import terminal
+from sojourn_client.cli.terminal import Exit
 
 
 def register(commands: Any) -> None:

@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.progress import track
 
 from sojourn.yamlfile import Loaded
-from sojourn_client import Client, Refused, Sandbox, terminal
+from sojourn_client import Client, Refused, Sandbox
+from sojourn_client.cli import terminal
 from sojourn_client.evaluation import suite as suites
 from sojourn_client.evaluation.agents import Agent, CommandAgent
 from sojourn_client.evaluation.results import Results

@@ -6,9 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from sojourn_client.describe import printable
 from sojourn_client.evaluation.results import Results, evidence, percent
 from sojourn_client.evaluation.runner import Trial
+from sojourn_client.render import printable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

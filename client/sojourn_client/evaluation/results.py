@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from sojourn_client import describe
+from sojourn_client import render
+from sojourn_client.cli.terminal import Exit
 from sojourn_client.evaluation import scores
 from sojourn_client.evaluation.runner import Trial
 from sojourn_client.evaluation.scores import Comparison, Score
 from sojourn_client.evaluation.suite import Suite, Task
-from sojourn_client.terminal import Exit
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,11 @@ def percent(rate: float | None) -> str:
 
 def evidence(trial: Trial) -> dict[str, str]:
     """Why a trial did not pass, by heading."""
-    failed = (describe.result_texts(result) for result in trial.results if not result["passed"])
+    failed = (render.result_texts(result) for result in trial.results if not result["passed"])
     sections = {
         "Checks": "\n\n".join(f"expected {expected}\n{actual}" for expected, actual in failed),
-        "Diff": trial.diff
-        and ("\n".join(describe.change_lines(describe.changes_in(trial.diff))) or "Nothing changed."),
-        "Trace": trial.diff and (describe.trace_text(e for e in trial.trace if e["kind"] == "call") or "No calls."),
+        "Diff": trial.diff and ("\n".join(render.change_lines(render.changes_in(trial.diff))) or "Nothing changed."),
+        "Trace": trial.diff and (render.trace_text(e for e in trial.trace if e["kind"] == "call") or "No calls."),
         "Output": trial.output.strip(),
     }
     return {heading: text for heading, text in sections.items() if text}

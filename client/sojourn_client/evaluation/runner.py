@@ -14,7 +14,7 @@ from sojourn_client import Sandbox, SojournError
 from sojourn_client.evaluation.agents import Agent, Assignment
 from sojourn_client.evaluation.relay import Relay
 from sojourn_client.evaluation.suite import Suite, Task, Variant
-from sojourn_client.runs import Runs
+from sojourn_client.sandbox_pool import Runs
 
 if TYPE_CHECKING:
     from sojourn.api import shapes

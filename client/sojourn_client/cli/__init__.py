@@ -1,0 +1,1 @@
+"""The `sojourn` command: one module for each subcommand, and what they share."""
