@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sojourn.chat.channels.formatting import slack, spans
+from sojourn.chat.channels.formatting.markdown import parse
 from sojourn.chat.channels.slack import Slack
 from sojourn.chat.channels.telegram import Telegram
 
@@ -84,12 +85,12 @@ def test_a_short_reply_makes_few_posts(channel, reply):
     ids=lambda reply: reply[:20],
 )
 def test_text_that_only_looks_like_markup_stays_as_written(reply):
-    assert spans.parse(reply) == spans.Marked(reply)
+    assert parse(reply) == spans.Marked(reply)
 
 
 @pytest.mark.parametrize("sign", ["> ", "- ", "> - "])
 def test_no_depth_of_nesting_loses_text(sign):
-    assert all("deep" in spans.parse(f"a\n\n{sign * depth}deep").text for depth in range(30))
+    assert all("deep" in parse(f"a\n\n{sign * depth}deep").text for depth in range(30))
 
 
 @pytest.mark.parametrize(
@@ -113,17 +114,17 @@ def test_no_depth_of_nesting_loses_text(sign):
     ],
 )
 def test_slack_gets_only_the_markup_that_was_meant(reply, posted):
-    assert slack.render(spans.parse(reply)).replace("\N{SOFT HYPHEN}", "·") == posted
+    assert slack.render(parse(reply)).replace("\N{SOFT HYPHEN}", "·") == posted
 
 
 @given(MARKDOWN)
 def test_parsing_loses_no_letter(markdown):
-    assert spans.parse(markdown).text.count("🎉") >= markdown.count("🎉") or "](" in markdown
+    assert parse(markdown).text.count("🎉") >= markdown.count("🎉") or "](" in markdown
 
 
 @given(MARKDOWN, st.integers(1, 30))
 def test_splitting_loses_nothing_but_white_space(markdown, limit):
-    whole = spans.parse(markdown)
+    whole = parse(markdown)
     pieces = list(spans.split(whole, lambda part: len(part.text) <= limit, 40))
     assert all(part.text.strip() and len(part.text) <= limit for part in pieces)
     assert marked_letters(*pieces) == marked_letters(whole)

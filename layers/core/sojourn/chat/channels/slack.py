@@ -86,7 +86,9 @@ class Slack(Channel):
         return _incoming(validated(Event, event), bot)
 
     def parts(self, message: Message) -> list[JsonObject]:
-        reply = spans.parse(message.reply)
+        from sojourn.chat.channels.formatting import markdown  # Only the worker has its parser.
+
+        reply = markdown.parse(message.reply)
         parts = spans.split(reply, lambda part: len(slack.render(part)) <= MAX_LENGTH, MAX_LENGTH)
         return [{"text": slack.render(part)} for part in parts]
 

@@ -92,7 +92,9 @@ class Telegram(Channel):
         )
 
     def parts(self, message: Message) -> list[JsonObject]:
-        parts = spans.split(spans.parse(message.reply), telegram.fits, telegram.MAX_LENGTH)
+        from sojourn.chat.channels.formatting import markdown  # Only the worker has its parser.
+
+        parts = spans.split(markdown.parse(message.reply), telegram.fits, telegram.MAX_LENGTH)
         return [telegram.render(part) for part in parts]
 
     def send(self, message: Message, part: JsonObject) -> str | None:

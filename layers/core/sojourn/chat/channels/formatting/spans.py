@@ -47,12 +47,6 @@ class Marked:
         return "".join(pieces) + self.text[done:]
 
 
-def parse(reply: str) -> Marked:
-    from sojourn.chat.channels.formatting import markdown  # Only the worker has its parser.
-
-    return markdown.parse(reply)
-
-
 def split(whole: Marked, fits: Callable[[Marked], bool], longest: int) -> Iterator[Marked]:
     """Parts that fit, each ended at the best place in its second half: a paragraph, line, sentence or word."""
     text, start, seen = whole.text, 0, 0
