@@ -15,7 +15,7 @@ from sojourn_client.transport import Transport, encoded, given
 if TYPE_CHECKING:
     import httpx2
 
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 LOCAL_URL = "http://127.0.0.1:8787"
 
@@ -52,7 +52,7 @@ class Client:
         keys: Mapping[str, str | list[str]] | None = None,
         decimal: str | None = None,
         tools: Sequence[shapes.Object] | None = None,
-        faults: Sequence[shapes.Object] | None = None,
+        faults: Sequence[Mapping[str, Any]] | None = None,
         label: str | None = None,
     ) -> Sandbox:
         """With no arguments, the shop under a random seed."""

@@ -10,7 +10,7 @@ from sojourn_client.errors import Unreachable
 from sojourn_client.transport import Transport, given
 
 if TYPE_CHECKING:
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 _LONGEST_POLL = 25
 

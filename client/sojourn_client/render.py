@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 # What would steer a terminal, or be illegal in XML.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -23,11 +23,11 @@ def brief(value: Any, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def changes_in(diff: shapes.Diff) -> list[shapes.Change]:
+def changes_in(diff: shapes.Diff) -> list[shapes.RecordChange]:
     return [*diff["added"], *diff["changed"], *diff["removed"]]
 
 
-def change_rows(changes: Iterable[shapes.Change]) -> Iterator[tuple[str, str, str, str]]:
+def change_rows(changes: Iterable[shapes.RecordChange]) -> Iterator[tuple[str, str, str, str]]:
     """Record, field, before and after."""
     for change in changes:
         record = f"{change['collection']} {change['id']}"
@@ -40,11 +40,11 @@ def change_rows(changes: Iterable[shapes.Change]) -> Iterator[tuple[str, str, st
             yield record, field["path"], before, brief(field["after"]) if "after" in field else ""
 
 
-def change_lines(changes: Iterable[shapes.Change]) -> list[str]:
+def change_lines(changes: Iterable[shapes.RecordChange]) -> list[str]:
     return [f"{record} {path}: {old or '-'} -> {new or '-'}" for record, path, old, new in change_rows(changes)]
 
 
-def entry_lines(entry: shapes.Entry) -> list[str]:
+def entry_lines(entry: shapes.TraceEntry) -> list[str]:
     if entry["kind"] == "reset":
         return [f"--- run {entry['run']}" + (f": {entry['label']}" if entry.get("label") else "")]
     if entry["kind"] == "end":
@@ -59,7 +59,7 @@ def entry_lines(entry: shapes.Entry) -> list[str]:
     ]
 
 
-def trace_text(entries: Iterable[shapes.Entry]) -> str:
+def trace_text(entries: Iterable[shapes.TraceEntry]) -> str:
     return printable("\n".join(line for entry in entries for line in entry_lines(entry)))
 
 

@@ -9,7 +9,7 @@ from sojourn_client.errors import Refused
 from sojourn_client.sandboxes import Sandbox, end_of
 
 if TYPE_CHECKING:
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 
 class Runs:
@@ -20,7 +20,7 @@ class Runs:
         self._needs = timedelta(seconds=seconds + 60)
         self._current: Sandbox | None = None
 
-    def start(self, label: str, last_status: shapes.Status | None = None) -> tuple[Sandbox, int]:
+    def start(self, label: str, last_status: shapes.SandboxStatus | None = None) -> tuple[Sandbox, int]:
         """The sandbox, and the run's number. `last_status` saves a request if the caller has it."""
         label = label[-200:]
         try:
@@ -32,8 +32,8 @@ class Runs:
         self._current = self._original.clone(label=label)
         return self._current, 1
 
-    def _has_room(self, status: shapes.Status) -> bool:
+    def _has_room(self, status: shapes.SandboxStatus) -> bool:
         has_time = datetime.fromisoformat(end_of(status)) - datetime.now(UTC) > self._needs
-        return has_time and all(
-            status["usage"][cap] * 2 <= status["limits"][f"max_{cap}"] for cap in ("calls", "trace_bytes")
-        )
+        used, limits = status["usage"], status["limits"]
+        has_calls = used["calls"] * 2 <= limits["max_calls"]
+        return has_time and has_calls and used["trace_bytes"] * 2 <= limits["max_trace_bytes"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
@@ -10,7 +10,7 @@ from sojourn_client.errors import SojournError, ToolFailed
 from sojourn_client.transport import Transport, given
 
 if TYPE_CHECKING:
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 
 class _Verdict(dict[str, Any]):
@@ -55,8 +55,8 @@ class Sandbox:
     def viewer_url(self) -> str:
         return self.created["viewer_url"]
 
-    def status(self) -> shapes.Status:
-        return cast("shapes.Status", self._ask("GET"))
+    def status(self) -> shapes.SandboxStatus:
+        return cast("shapes.SandboxStatus", self._ask("GET"))
 
     def tools(self) -> list[shapes.Object]:
         return list(self._ask("GET", "/tools")["tools"])
@@ -68,7 +68,7 @@ class Sandbox:
             raise ToolFailed(outcome["error"]["code"], outcome["error"]["message"])
         return outcome["result"]
 
-    def reset(self, *, label: str | None = None, faults: Sequence[shapes.Object] | None = None) -> shapes.NewRun:
+    def reset(self, *, label: str | None = None, faults: Sequence[Mapping[str, Any]] | None = None) -> shapes.NewRun:
         new: shapes.NewRun = self._ask("POST", "/reset", body=given({"label": label, "faults": faults}))
         self._run_mcp_url = new["run_mcp_url"]
         return new
@@ -80,7 +80,7 @@ class Sandbox:
     def delete(self) -> None:
         self._ask("DELETE")
 
-    def trace(self, *, run: int | None = None, after: int = 0) -> list[shapes.Entry]:
+    def trace(self, *, run: int | None = None, after: int = 0) -> list[shapes.TraceEntry]:
         """Of all runs from `first_run` on, unless one is named."""
         entries = (entry for page in self._pages("/trace", run=run, after=after) for entry in page["entries"])
         return [entry for entry in entries if run or entry["run"] >= self.first_run]
@@ -94,15 +94,15 @@ class Sandbox:
     def diff(self, *, run: int | None = None) -> shapes.Diff:
         return cast("shapes.Diff", _joined(self._pages("/diff", run=run), "added", "changed", "removed"))
 
-    def compare(self, a: int, b: int) -> shapes.Comparison:
-        return cast("shapes.Comparison", _joined(self._pages("/compare", a=a, b=b), "differences"))
+    def compare(self, a: int, b: int) -> shapes.RunComparison:
+        return cast("shapes.RunComparison", _joined(self._pages("/compare", a=a, b=b), "differences"))
 
-    def check(self, checks: Sequence[shapes.Object], *, run: int | None = None) -> shapes.Verdict:
+    def check(self, checks: Sequence[shapes.Object], *, run: int | None = None) -> shapes.RunVerdict:
         return cast(
-            "shapes.Verdict", _Verdict(self._ask("POST", "/checks", body=given({"checks": checks, "run": run})))
+            "shapes.RunVerdict", _Verdict(self._ask("POST", "/checks", body=given({"checks": checks, "run": run})))
         )
 
-    def tasks(self) -> list[shapes.Task]:
+    def tasks(self) -> list[shapes.ScenarioTask]:
         return list(self._ask("GET", "/tasks")["tasks"])
 
     def _ask(self, method: str, path: str = "", body: Any = None) -> Any:
@@ -112,7 +112,7 @@ class Sandbox:
         return self._transport.pages(self._path + path, self.token, **query)
 
 
-def end_of(status: shapes.Status) -> str:
+def end_of(status: shapes.SandboxStatus) -> str:
     """When the sandbox finished, or will unless it is called again."""
     return status["finished_at"] or min(filter(None, [status["idle_expires_at"], status["hard_expires_at"]]))
 

@@ -106,7 +106,8 @@ def _status(sandbox: Sandbox, arguments: argparse.Namespace) -> None:
         return say_json(status)
     say(f"{status['id']} is {status['state']}, in run {status['run']}.")
     say(f"End: {end_of(status)}. Deletion: {status['deletes_at']}.")
-    usage = [(cap, str(used), str(status["limits"][f"max_{cap}"])) for cap, used in status["usage"].items()]
+    limits = dict(status["limits"])
+    usage = [(cap, str(used), str(limits[f"max_{cap}"])) for cap, used in status["usage"].items()]
     return say_table(["cap", "used", "limit"], usage)
 
 

@@ -17,7 +17,7 @@ from sojourn_client.evaluation.suite import Suite, Task, Variant
 from sojourn_client.sandbox_pool import Runs
 
 if TYPE_CHECKING:
-    from sojourn.api import shapes
+    from sojourn.web import shapes
 
 _ATTEMPTS = 3
 _MAY_PASS = ("rate_limit", "busy", "internal_error", "outage")
@@ -36,12 +36,12 @@ class Trial:
     output: str = ""
     results: list[shapes.CheckResult] = field(default_factory=list)
     diff: shapes.Diff | None = None
-    trace: list[shapes.Entry] = field(default_factory=list)
+    trace: list[shapes.TraceEntry] = field(default_factory=list)
 
 
 class _Worker(threading.local):
     runs: Runs | None = None
-    status: shapes.Status | None = None
+    status: shapes.SandboxStatus | None = None
 
 
 class Runner:
@@ -108,7 +108,7 @@ class Runner:
         return replace(evidence, outcome="failed", reason=effort.failure or "A check failed.")
 
 
-def _cap_met(status: shapes.Status) -> str | None:
+def _cap_met(status: shapes.SandboxStatus) -> str | None:
     """What can be told without the relay."""
     if status["state"] == "finished":
         return "session_finished: the sandbox finished during the trial."

@@ -1,1 +1,1 @@
-"""The REST API as a whole: the shapes of its answers, and its OpenAPI document."""
+"""The REST API as a whole: its OpenAPI document."""

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from sojourn import __version__
-from sojourn.api import shapes
 from sojourn.chat.inbound import rest as chat
 from sojourn.chat.inbound.rest import ChatApi
 from sojourn.jsontext import JsonObject
@@ -17,6 +16,7 @@ from sojourn.sandbox.http import rest_trace as reads
 from sojourn.sandbox.http.rest import Clone, Reset, SandboxApi
 from sojourn.sandbox.http.rest_trace import EvidenceApi
 from sojourn.sandbox.tools.arguments import plain
+from sojourn.web import shapes
 from sojourn.web.http import MAX_IDEMPOTENCY_KEY
 from sojourn.web.pages import Pages
 from sojourn.web.router import Endpoint
@@ -48,7 +48,7 @@ OPERATIONS: dict[Endpoint, Operation] = {
     Pages.health: Operation("Whether the service is up", {200: shapes.Health}, is_open=True),
     SandboxApi.scenarios: Operation("List the scenarios", {200: shapes.Scenarios}, is_open=True),
     SandboxApi.create: Operation("Make a sandbox", {201: shapes.Created}, body=NewSandbox, is_open=True),
-    EvidenceApi.status: Operation("A sandbox's state, limits and usage", {200: shapes.Status}),
+    EvidenceApi.status: Operation("A sandbox's state, limits and usage", {200: shapes.SandboxStatus}),
     SandboxApi.delete: Operation("Delete a sandbox that has had no tool call", {204: None}),
     SandboxApi.clone: Operation("Make a sandbox with the same start", {201: shapes.Created}, body=Clone),
     SandboxApi.reset: Operation("Start a new run on the starting data", {200: shapes.NewRun}, body=Reset),
@@ -57,10 +57,10 @@ OPERATIONS: dict[Endpoint, Operation] = {
     EvidenceApi.trace: Operation("Read the trace", {200: shapes.Trace}, reads.TraceQuery),
     EvidenceApi.export: Operation("Export the trace", {200: "application/x-ndjson"}, reads.ExportQuery),
     EvidenceApi.collections: Operation("List the collections", {200: shapes.Collections}, reads.Moment),
-    EvidenceApi.records: Operation("Read a collection", {200: shapes.Rows}, reads.RecordsQuery),
+    EvidenceApi.records: Operation("Read a collection", {200: shapes.RecordPage}, reads.RecordsQuery),
     EvidenceApi.diff: Operation("What a run changed", {200: shapes.Diff}, reads.DiffQuery),
-    EvidenceApi.compare: Operation("Compare two runs", {200: shapes.Comparison}, reads.CompareQuery),
-    EvidenceApi.checks: Operation("Judge a run", {200: shapes.Verdict}, body=reads.Checks),
+    EvidenceApi.compare: Operation("Compare two runs", {200: shapes.RunComparison}, reads.CompareQuery),
+    EvidenceApi.checks: Operation("Judge a run", {200: shapes.RunVerdict}, body=reads.Checks),
     EvidenceApi.tasks: Operation("The scenario's tasks, for this sandbox", {200: shapes.Tasks}),
     ChatApi.send: Operation("Send a message", _MESSAGE, chat.Wait, chat.NewMessage),
     ChatApi.message: Operation("What became of a message", _MESSAGE, chat.Wait),

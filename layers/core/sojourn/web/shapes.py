@@ -1,4 +1,7 @@
-"""What the REST routes answer. The OpenAPI document and the Python client's types both come from here."""
+"""What the REST routes answer: the types of the handlers, the OpenAPI document and the Python client.
+
+Import it under `TYPE_CHECKING` where only annotations need it, so that no cold start builds these classes.
+"""
 
 from typing import Any, Literal, NotRequired
 
@@ -33,7 +36,38 @@ class Scenarios(TypedDict):
     scenarios: list[ScenarioSummary]
 
 
-class Status(TypedDict):
+class FaultEffect(TypedDict, total=False):
+    error: str
+    lose_result: bool
+    delay_ms: int
+
+
+class PlannedFault(FaultEffect):
+    tool: str
+    on_call: NotRequired[int]
+    rate: NotRequired[float]
+
+
+class SandboxLimits(TypedDict):
+    max_calls: int
+    max_resets: int
+    max_records: int
+    max_data_bytes: int
+    max_trace_bytes: int
+    idle_seconds: int
+    max_seconds: int
+    retention_seconds: int
+
+
+class SandboxUsage(TypedDict):
+    calls: int
+    resets: int
+    records: int
+    data_bytes: int
+    trace_bytes: int
+
+
+class SandboxStatus(TypedDict):
     id: str
     label: str | None
     scenario: str | None
@@ -47,9 +81,9 @@ class Status(TypedDict):
     finished_at: str | None
     finish_reason: Literal["idle", "max_age"] | None
     deletes_at: str
-    faults: list[Object]
-    limits: dict[str, int]
-    usage: dict[str, int]
+    faults: list[PlannedFault]
+    limits: SandboxLimits
+    usage: SandboxUsage
     is_owner: NotRequired[bool]
 
 
@@ -62,7 +96,7 @@ class Collections(TypedDict):
     collections: dict[str, CollectionSummary]
 
 
-class Created(Status, Collections):
+class Created(SandboxStatus, Collections):
     token: str
     tools_token: str
     mcp_url: str
@@ -99,7 +133,7 @@ class FieldChange(TypedDict):
     after: NotRequired[Any]
 
 
-class Change(TypedDict):
+class RecordChange(TypedDict):
     collection: str
     id: Id
     before: Object | None
@@ -107,7 +141,7 @@ class Change(TypedDict):
     fields: list[FieldChange]
 
 
-class Entry(TypedDict):
+class TraceEntry(TypedDict):
     seq: int
     run: int
     kind: Literal["call", "reset", "end"]
@@ -117,43 +151,43 @@ class Entry(TypedDict):
     ok: bool | None
     result: Any
     error: Error | None
-    changes: list[Change]
+    changes: list[RecordChange]
     duration_ms: float | None
-    fault: Object | None
+    fault: FaultEffect | None
     label: NotRequired[str | None]
     reason: NotRequired[str]
 
 
 class Trace(TypedDict):
-    entries: list[Entry]
+    entries: list[TraceEntry]
     next: int | None
 
 
-class Row(TypedDict):
+class ListedRecord(TypedDict):
     id: Id
     record: Object
 
 
-class Rows(TypedDict):
-    records: list[Row]
+class RecordPage(TypedDict):
+    records: list[ListedRecord]
     next: str | None
 
 
 class Diff(TypedDict):
     run: int
-    added: list[Change]
-    changed: list[Change]
-    removed: list[Change]
+    added: list[RecordChange]
+    changed: list[RecordChange]
+    removed: list[RecordChange]
     next: str | None
 
 
 class Parting(TypedDict):
     index: int
-    a: Entry | None
-    b: Entry | None
+    a: TraceEntry | None
+    b: TraceEntry | None
 
 
-class Comparison(TypedDict):
+class RunComparison(TypedDict):
     same_calls: bool
     same_data: bool
     first_difference: Parting | None
@@ -167,13 +201,13 @@ class CheckResult(TypedDict):
     actual: Any
 
 
-class Verdict(TypedDict):
+class RunVerdict(TypedDict):
     run: int
     passed: bool
     results: list[CheckResult]
 
 
-class Task(TypedDict):
+class ScenarioTask(TypedDict):
     id: str
     prompt: str
     reference: list[Object]
@@ -182,7 +216,7 @@ class Task(TypedDict):
 
 
 class Tasks(TypedDict):
-    tasks: list[Task]
+    tasks: list[ScenarioTask]
 
 
 class Queued(TypedDict):
