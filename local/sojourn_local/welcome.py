@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from sojourn.chat.config import Config
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.secret_refs import Vault
 
 DEMO_TOKEN = "SOJOURN_DEMO_TOKEN"  # noqa: S105

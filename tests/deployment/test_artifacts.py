@@ -6,7 +6,7 @@ from typing import get_args
 
 import pytest
 
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn_local.serve import EXAMPLE_CONFIG
 from tests.deployment.conftest import PYTHON
 from tests.support.app import TEMPLATE

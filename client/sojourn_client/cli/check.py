@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from sojourn.errors import ConfigError
 
 if TYPE_CHECKING:
-    from sojourn.chat.config import Agent, Config
-    from sojourn.chat.sections import Pipe
+    from sojourn.agent.config import Agent
+    from sojourn.chat.config import Config
+    from sojourn.chat.pipes import Pipe
 
 FOLDER_HELP = "pipes.yaml and agents/; default: layers/config if there is one, or else here"
 

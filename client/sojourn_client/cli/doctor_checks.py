@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from sojourn.agent.config import Agent
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt, UserSaid
 from sojourn.chat.channels import Channels
-from sojourn.chat.config import Agent, Config
-from sojourn.chat.sections import Pipe
+from sojourn.chat.config import Config
+from sojourn.chat.pipes import Pipe
 from sojourn.errors import ConfigError, DeliveryError, ModelError
 from sojourn.secret_refs import Vault
 from sojourn_client import Client, SojournError

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sojourn import clock
+from sojourn.agent.config import Agent, ToolServer, read_agent
 from sojourn.agent.journal import Journal
 from sojourn.agent.loop import Turn
 from sojourn.agent.models.registry import Models
@@ -14,14 +15,14 @@ from sojourn.agent.models.types import Completion, Prompt
 from sojourn.agent.tools.server import Server
 from sojourn.agent.tools.toolbox import Servers, Toolbox
 from sojourn.chat import local_time, session_state
-from sojourn.chat.config import Agent, Config, read_agent
-from sojourn.chat.patience import in_background
-from sojourn.chat.sections import Pipe, ToolServer
+from sojourn.chat.config import Config
+from sojourn.chat.pipes import Pipe
 from sojourn.errors import TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Entry, Header, Key, Policy
 from sojourn.settings import Settings
+from sojourn.timeouts import in_background
 from sojourn_client.evaluation.agents import Assignment, Effort
 
 

@@ -1,11 +1,16 @@
-"""A request's allowance of time, for the loops whose length a caller chooses."""
+"""Limits on how long work may take: a request's allowance of time, and one limit on a whole call."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from sojourn.errors import TooLarge
+
+T = TypeVar("T")
 
 SECONDS = 12.0  # Past the time for which a write may wait for its slot, and well inside the gateway's 30.
 
@@ -22,8 +27,30 @@ def running() -> Iterator[None]:
 
 
 def check() -> None:
+    """For the loops whose length a caller chooses."""
     if time.monotonic() > _ends_at.get():
         raise TooLarge(
             f"This needs more than the limit of {SECONDS:g} seconds for one request, and was not applied.",
             "Ask for less at once.",
         )
+
+
+def within(seconds: float, call: Callable[[], T]) -> T:
+    """A client's own time-outs are per read and per attempt. Raises TimeoutError, and lets the call run out unheard."""
+    if seconds <= 0:
+        raise TimeoutError
+    return in_background(call).result(seconds)
+
+
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """On a thread that does not keep the process alive."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome

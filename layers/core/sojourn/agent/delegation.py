@@ -1,7 +1,7 @@
 """The tool with which an agent hands a task to another. A chain is the agents at work, from the user's on."""
 
+from sojourn.agent.config import Agent
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec
-from sojourn.chat.config import Agent
 from sojourn.errors import ToolError
 from sojourn.validation import listed
 

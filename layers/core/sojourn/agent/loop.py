@@ -8,12 +8,13 @@ from functools import partial
 
 from sojourn import logs
 from sojourn.agent import delegation, history
+from sojourn.agent.config import Agent
 from sojourn.agent.journal import Journal
 from sojourn.agent.models.types import DELEGATE, Completion, Prompt, Said, ToolCall, ToolSaid, UserSaid, clipped
 from sojourn.agent.tools.toolbox import Tool, Toolbox
 from sojourn.chat import approval, session_state
-from sojourn.chat.config import Agent, Config
-from sojourn.chat.sections import Pipe
+from sojourn.chat.config import Config
+from sojourn.chat.pipes import Pipe
 from sojourn.errors import ModelError, ToolError, TurnFailed
 from sojourn.jsontext import JsonObject
 

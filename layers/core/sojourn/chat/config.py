@@ -1,47 +1,18 @@
-"""The config folder: `pipes.yaml`, and `agents/<id>/agent.yaml` with `agent.md` beside it."""
+"""The config folder as a whole: its pipes, its agents, and which of them a sender can reach."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
-
 from sojourn import yamlfile
-from sojourn.chat.sections import AgentFile, ModelChoice, Pipe, PipesFile, ToolServer, lets_in
+from sojourn.agent.config import Agent, AgentFile, agent_in
+from sojourn.chat.pipes import Pipe, PipesFile, lets_in
 from sojourn.chat.wording import WORDINGS
 from sojourn.errors import ConfigError
 from sojourn.settings import Settings
-from sojourn.validation import explain, listed, suggestion
+from sojourn.validation import listed, suggestion
 from sojourn.yamlfile import Loaded, Place
-
-DEFAULT_CONTEXT_TOKENS = 64_000
-
-
-@dataclass(frozen=True)
-class Agent:
-    id: str
-    name: str
-    description: str
-    prompt: str
-    translations: dict[str, str]
-    """The prompt by locale, from `agent.<locale>.md`."""
-    model: ModelChoice
-    idle_seconds: float
-    delegates_to: list[str] | None
-    """None leaves it to the pipe: its default agent may ask every other agent, and the others nobody."""
-    servers: list[ToolServer]
-    pipes: list[str] | None
-    allow: list[str] | None
-    error: Callable[[Place, str], ConfigError] = field(compare=False)
-    """For a mistake at this place of its `agent.yaml`."""
-
-    @property
-    def context_tokens(self) -> int:
-        return self.model.context_tokens or DEFAULT_CONTEXT_TOKENS
-
-    def serves(self, pipe: Pipe, sender: str) -> bool:
-        return (self.pipes is None or pipe.id in self.pipes) and lets_in(self.allow, sender)
 
 
 @dataclass(frozen=True)
@@ -57,7 +28,7 @@ class Config:
         for file in agent_files:
             if file.value.id in agents:
                 raise file.error(("id",), f"is {file.value.id!r}, like that of another agent.")
-            agents[file.value.id] = _agent(file, settings)
+            agents[file.value.id] = agent_in(file, settings, WORDINGS)
 
         pipes: dict[str, Pipe] = {}
         for index, pipe in enumerate(pipes_file.value.pipes):
@@ -85,7 +56,11 @@ class Config:
 
     def available(self, pipe: Pipe, sender: str) -> dict[str, Agent]:
         """For this sender, no other agent exists: neither to mention, nor to be delegated to."""
-        return {agent.id: agent for agent in self.agents.values() if agent.serves(pipe, sender)}
+        return {
+            agent.id: agent
+            for agent in self.agents.values()
+            if (agent.pipes is None or pipe.id in agent.pipes) and lets_in(agent.allow, sender)
+        }
 
     def delegates(self, agent: Agent, pipe: Pipe, sender: str) -> list[Agent]:
         available = self.available(pipe, sender)
@@ -111,60 +86,9 @@ def read_files(folder: Path) -> tuple[Loaded[PipesFile], list[Loaded[AgentFile]]
     return pipes_file, agent_files
 
 
-def read_agent(folder: Path, settings: Settings) -> Agent:
-    return _agent(yamlfile.load(folder / "agent.yaml", AgentFile), settings)
-
-
 def _check_installed(
     name: str, kind: str, known: Collection[str], file: Loaded[AgentFile] | Loaded[PipesFile], place: Place
 ) -> None:
     if name not in known:
         hint = suggestion(name, known)
         raise file.error(place, f"names {name!r}, which is not installed.{hint} The {kind} are: {listed(known)}.")
-
-
-def _agent(file: Loaded[AgentFile], settings: Settings) -> Agent:
-    spec, minutes = file.value, file.value.session.idle_timeout_minutes
-    translations = {locale: _prompt(file.path.with_name(f"agent.{locale}.md")) for locale in WORDINGS}
-    return Agent(
-        id=spec.id,
-        name=spec.name,
-        description=" ".join(spec.description.split()),
-        prompt=_prompt(file.path.with_name("agent.md")) or f"You are {spec.name}. {spec.description}".strip(),
-        translations={locale: prompt for locale, prompt in translations.items() if prompt},
-        model=_model(file, _default_model(settings)),
-        idle_seconds=minutes * 60 if minutes else settings.chat_idle_seconds,
-        delegates_to=spec.delegates_to,
-        servers=spec.mcp_servers,
-        pipes=spec.pipes,
-        allow=spec.allow,
-        error=file.error,
-    )
-
-
-def _prompt(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig").strip() if path.exists() else ""
-    except UnicodeError:
-        raise ConfigError(f"{path}: this is not text in UTF-8. Save it as UTF-8.") from None
-
-
-def _default_model(settings: Settings) -> ModelChoice:
-    provider, _, model_id = settings.model.partition(":")
-    try:
-        server = {"base_url": settings.model_base_url, "api_key": settings.model_api_key}
-        return ModelChoice.model_validate({"provider": provider, "model_id": model_id or None, **server})
-    except ValidationError as error:
-        raise ConfigError(f"SOJOURN_MODEL, SOJOURN_MODEL_BASE_URL or SOJOURN_MODEL_API_KEY: {explain(error)}") from None
-
-
-def _model(file: Loaded[AgentFile], default: ModelChoice) -> ModelChoice:
-    """The agent's choices over the deployment's. A key goes only to the server that is named beside it."""
-    choice = file.value.model
-    if choice.provider in (None, default.provider):
-        has_own_server = choice.base_url or choice.api_key
-        inherited = default.model_copy(update={"api_key": None, "base_url": None}) if has_own_server else default
-        choice = inherited.model_copy(update=choice.model_dump(exclude_none=True))
-    if choice.provider != "offline" and not choice.model_id:
-        raise file.error(("model", "model_id"), f"is required for {choice.provider}, here or in SOJOURN_MODEL.")
-    return choice

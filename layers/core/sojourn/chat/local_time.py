@@ -2,7 +2,7 @@
 
 from datetime import datetime, time, timedelta
 
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.clock import SECOND, Instant
 
 

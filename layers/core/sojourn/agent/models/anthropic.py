@@ -5,9 +5,9 @@ from typing import Any
 import anthropic
 
 from sojourn import logs
+from sojourn.agent.config import ModelChoice
 from sojourn.agent.models import types
 from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
-from sojourn.chat.sections import ModelChoice
 from sojourn.jsontext import JsonObject
 
 _DEFAULT_MAX_TOKENS = 4096  # The API has no default of its own.

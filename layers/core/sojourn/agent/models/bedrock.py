@@ -6,9 +6,9 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, NoRegionError
 
 from sojourn import aws
+from sojourn.agent.config import ModelChoice
 from sojourn.agent.models import types
 from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
-from sojourn.chat.sections import ModelChoice
 from sojourn.errors import ModelError
 from sojourn.jsontext import JsonObject
 

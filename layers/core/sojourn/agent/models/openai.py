@@ -6,9 +6,9 @@ import openai
 from openai.types import CompletionUsage
 
 from sojourn import jsontext, logs
+from sojourn.agent.config import ModelChoice
 from sojourn.agent.models import types
 from sojourn.agent.models.types import AgentSaid, Completion, Prompt, Said, ToolCall, UserSaid
-from sojourn.chat.sections import ModelChoice
 from sojourn.errors import Refusal
 from sojourn.jsontext import JsonObject
 

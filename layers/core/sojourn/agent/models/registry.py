@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from sojourn import jsontext
+from sojourn.agent.config import Agent
 from sojourn.agent.models.types import AgentSaid, Completion, Model, Prompt, ToolCall, tokens_in, usable_name, usage
-from sojourn.chat.config import Agent
-from sojourn.chat.patience import within
 from sojourn.errors import ModelError
 from sojourn.secret_refs import Vault
+from sojourn.timeouts import within
 
 _USABLE_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _USUAL_KEYS = {"openai": "env:OPENAI_API_KEY", "anthropic": "env:ANTHROPIC_API_KEY"}

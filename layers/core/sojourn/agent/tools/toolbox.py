@@ -6,15 +6,14 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from sojourn import logs
+from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
 from sojourn.agent.tools.server import Sandboxes, Server
-from sojourn.chat.config import Agent
-from sojourn.chat.patience import within
-from sojourn.chat.sections import ToolServer
 from sojourn.errors import ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
+from sojourn.timeouts import within
 from sojourn.validation import listed, suggestion
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sojourn import metrics
 from sojourn.chat import local_time
 from sojourn.chat.budget.counters import Day, TokenCounts
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.clock import Clock, Instant
 from sojourn.errors import TurnFailed
 from sojourn.settings import Settings

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from sojourn.chat.channels.base import Channel
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.secret_refs import Vault
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sojourn import logs
 from sojourn.chat.messages import Incoming, Message
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.errors import DeliveryError, Unauthorized
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault

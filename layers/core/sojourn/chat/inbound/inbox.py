@@ -10,8 +10,8 @@ from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.inbound import mentions
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, Status, command_in, post_id
+from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
-from sojourn.chat.sections import Pipe
 from sojourn.chat.store import ConversationStore, message_key, pointer_key, question_key
 from sojourn.clock import DAY, SECOND, rfc3339
 from sojourn.errors import NotFound, SessionNotFound

@@ -9,7 +9,7 @@ from sojourn.chat.channels.base import is_secret
 from sojourn.chat.config import Config
 from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.messages import Conversation, Incoming, Message, Status
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
 from sojourn.jsontext import Json
 from sojourn.secret_refs import Vault

@@ -6,7 +6,7 @@ from sojourn.chat import local_time, session_state
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, Status
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import HOUR, Instant
 from sojourn.errors import SessionNotFound

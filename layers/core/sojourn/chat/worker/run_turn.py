@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sojourn.agent import history
+from sojourn.agent.config import Agent
 from sojourn.agent.journal import Journal
 from sojourn.agent.loop import Turn
 from sojourn.agent.models.registry import Models
@@ -13,9 +14,9 @@ from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
 from sojourn.chat import local_time, session_state
 from sojourn.chat.approval import Question
 from sojourn.chat.budget.limits import Budgets, Tab
-from sojourn.chat.config import Agent, Config
+from sojourn.chat.config import Config
 from sojourn.chat.messages import Message, Status
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker.pick_session import Binder

@@ -8,7 +8,7 @@ from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, Status
-from sojourn.chat.sections import Pipe
+from sojourn.chat.pipes import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import ENGLISH
 from sojourn.chat.worker.commands import Commands
