@@ -13,8 +13,8 @@ from sojourn.chat.queue import Queue
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.worker.commands import Commands
 from sojourn.chat.worker.outbox import Outbox
-from sojourn.chat.worker.pick_session import Binder
-from sojourn.chat.worker.run_turn import Answers
+from sojourn.chat.worker.pick_session import SessionPicker
+from sojourn.chat.worker.run_turn import TurnRunner
 from sojourn.chat.worker.worker import Worker
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
@@ -33,7 +33,7 @@ queue = Queue.from_settings(settings)
 vault = Vault(settings.storage_endpoint)
 sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
-binder = Binder(sessions, conversations, settings)
+picker = SessionPicker(sessions, conversations, settings)
 budgets = Budgets(table, settings, sessions.now)
 models = Models(vault)
 catalog = Catalog(settings.config_dir / "scenarios")
@@ -43,7 +43,7 @@ worker = Worker(
     settings,
     sessions.now,
     conversations,
-    Answers(config, settings, sessions, conversations, binder, budgets, models, servers),
+    TurnRunner(config, settings, sessions, conversations, picker, budgets, models, servers),
     Commands(config, sessions, conversations, budgets),
     Channels(vault),
     Outbox(conversations, settings, sessions.now),
@@ -53,4 +53,4 @@ worker = Worker(
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     seconds_left = context.get_remaining_time_in_millis() / 1000
     handle = partial(worker.handle, seconds_left=seconds_left)
-    return queue.consume(event, lambda keys: table.having_read(keys + binder.reads_after(keys)), handle)
+    return queue.consume(event, lambda keys: table.having_read(keys + picker.reads_after(keys)), handle)

@@ -1,6 +1,7 @@
 """Every way in which Sojourn says no."""
 
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 
 class Refusal(Exception):
@@ -126,14 +127,28 @@ class ConfigError(Exception):
     """The operator's settings or config folder cannot be used."""
 
 
+@dataclass(frozen=True)
+class Failure:
+    """Why a chat message got no answer, as it is stored and shown."""
+
+    code: str
+    message: str
+    reference: str | None = None
+    """Finds the log line."""
+
+
 class TurnFailed(Exception):
     """A chat message gets a failure in place of an answer."""
 
     def __init__(self, code: str, message: str, *, reference: str | None = None, forget: bool = False) -> None:
         super().__init__(message)
-        self.error = {"code": code, "message": message, "reference": reference}
+        self.error = Failure(code, message, reference)
         self.forget = forget
         """Keep the turn out of the agent's later context."""
+
+    @classmethod
+    def of(cls, error: Failure, *, forget: bool = False) -> Self:
+        return cls(error.code, error.message, reference=error.reference, forget=forget)
 
 
 class ModelError(Exception):

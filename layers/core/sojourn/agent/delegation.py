@@ -1,5 +1,7 @@
 """The tool with which an agent hands a task to another. A chain is the agents at work, from the user's on."""
 
+from collections.abc import Sequence
+
 from sojourn.agent.config import Agent
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec
 from sojourn.errors import ToolError
@@ -8,7 +10,7 @@ from sojourn.validation import listed
 MAX_DEPTH = 2
 
 
-def targets(chain: list[Agent], allowed: list[Agent]) -> list[Agent]:
+def targets(chain: list[Agent], allowed: Sequence[Agent]) -> list[Agent]:
     return [agent for agent in allowed if agent not in chain] if len(chain) <= MAX_DEPTH else []
 
 

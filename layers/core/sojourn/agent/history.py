@@ -1,10 +1,21 @@
 """What an agent's model is shown of earlier turns, and which of them give way to a summary. Pure."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sojourn import jsontext
+from sojourn.agent.entries import (
+    ModelCall,
+    Question,
+    Step,
+    Summary,
+    ToolResult,
+    ToolStarted,
+    TurnEntry,
+    TurnFailure,
+    UserMessage,
+)
+from sojourn.agent.journal import Journal, PastTurn
 from sojourn.agent.models.types import (
     SUMMARISE,
     AgentSaid,
@@ -16,110 +27,129 @@ from sojourn.agent.models.types import (
     clipped,
     tokens_in,
 )
-from sojourn.chat import session_state
-from sojourn.jsontext import JsonObject
-from sojourn.sessions.lifecycle import Entry
 
 UNKNOWN_OUTCOME = (
     "This call was interrupted, so its outcome is unknown. Check whether it took effect; do not repeat it."
 )
 NOT_APPROVED = "The user did not approve, so the call was not run."
+NOT_RUN = "This call was not run."
 
 
-class PastTurn(NamedTuple):
+class Exchange(NamedTuple):
+    """An earlier turn, as the model is shown it."""
+
     last_seq: int
     said: list[Said]
     """Without what the provider rejected: sending that again would block every later turn."""
     was_rejected: bool
 
 
-def turns_in(entries: Sequence[Entry]) -> list[PastTurn]:
-    turns = [list(group) for _, group in groupby(entries, lambda entry: entry.totals["turn_start"])]
-    return [PastTurn(turn[-1].seq, list(_whole_turn(turn)), _was_rejected(turn)) for turn in turns]
+def latest_summary(turns: Sequence[PastTurn]) -> Summary | None:
+    return next((entry for turn in reversed(turns) for entry in turn.entries if isinstance(entry, Summary)), None)
 
 
-def summary_in(entries: Sequence[Entry]) -> JsonObject | None:
-    return next((entry.detail for entry in reversed(entries) if entry.kind == session_state.SUMMARY), None)
+def exchanges(turns: Sequence[PastTurn], summary: Summary | None) -> list[Exchange]:
+    """Those that the summary has not replaced."""
+    through = summary.through if summary else 0
+    return [
+        Exchange(last_seq, list(_whole_turn(entries)), _was_rejected(entries))
+        for last_seq, entries in turns
+        if last_seq > through
+    ]
 
 
-def servers_used(entries: Sequence[Entry]) -> dict[tuple[str, str], int | None]:
+def servers_used(journal: Journal) -> dict[tuple[str, str], int | None]:
     """By agent and tool name, the server that such a call has gone to."""
-    calls = (entry.detail for entry in entries if entry.kind == session_state.TOOL_STARTED)
-    return {(call["agent"], call["tool"]): call.get("server") for call in calls}
+    entries = [*(entry for turn in journal.earlier for entry in turn.entries), *journal.entries]
+    return {(entry.agent, entry.tool): entry.server for entry in entries if isinstance(entry, ToolStarted)}
 
 
-def context_of(summary: JsonObject | None, turns: Sequence[PastTurn], asked: UserSaid) -> list[Said]:
+def context_of(summary: Summary | None, earlier: Iterable[Exchange], message: UserMessage) -> list[Said]:
     """A summary opens the first message. It repeats users' and tools' words, so it must not join the system prompt."""
-    through = summary["through"] if summary else 0
-    first, *rest = [*(said for turn in turns if turn.last_seq > through for said in turn.said), asked]
+    first, *rest = [*(said for exchange in earlier for said in exchange.said), user_said(message)]
     if summary:
-        first = UserSaid(f"[A summary of our conversation up to here: {summary['text']}]\n\n{first.text}")
+        first = UserSaid(f"[A summary of our conversation up to here: {summary.text}]\n\n{first.text}")
     return [first, *rest]
 
 
-def overflow(turns: Sequence[PastTurn], whole: Prompt, budget: int) -> Sequence[PastTurn]:
+def overflow(earlier: Sequence[Exchange], whole: Prompt, budget: int) -> Sequence[Exchange]:
     """The oldest whole turns that must go if the prompt is over its budget. They take it down to half, so that
     summaries are rare and the provider's cache stays useful in between."""
     size = tokens_in(whole)
-    if len(turns) > 2 and all(turn.was_rejected for turn in turns[-2:]):
+    if len(earlier) > 2 and all(exchange.was_rejected for exchange in earlier[-2:]):
         budget = min(budget, size - 1)  # Rejected twice running: the model's window may be smaller than the budget.
     if size <= budget:
         return []
     count = 0
-    while count < len(turns) and size > budget // 2:
-        size -= tokens_in(turns[count].said)
+    while count < len(earlier) and size > budget // 2:
+        size -= tokens_in(earlier[count].said)
         count += 1
-    return turns[:count] if any(turn.said for turn in turns[:count]) else []
+    return earlier[:count] if any(exchange.said for exchange in earlier[:count]) else []
 
 
-def summary_prompt(earlier: JsonObject | None, turns: Sequence[PastTurn]) -> Prompt:
-    lines = [f"Summary of what came before: {earlier['text']}"] if earlier else []
-    lines += [_transcribed(said) for turn in turns for said in turn.said]
+def summary_prompt(before: Summary | None, oldest: Sequence[Exchange]) -> Prompt:
+    lines = [f"Summary of what came before: {before.text}"] if before else []
+    lines += [_transcribed(said) for exchange in oldest for said in exchange.said]
     return Prompt(SUMMARISE, [UserSaid("\n\n".join([*lines, "That was the conversation. Now summarise it."]))])
 
 
-def agent_said(detail: JsonObject) -> AgentSaid:
-    return AgentSaid(detail["text"], tuple(ToolCall(**call) for call in detail["tool_calls"]))
+def user_said(entry: UserMessage) -> UserSaid:
+    return UserSaid(entry.text)
 
 
-def tool_said(detail: JsonObject) -> ToolSaid:
-    return ToolSaid(detail["call_id"], detail["result"], is_error=not detail["ok"])
+def agent_said(entry: ModelCall) -> AgentSaid:
+    return AgentSaid(entry.text, tuple(ToolCall(call.id, call.name, call.arguments) for call in entry.tool_calls))
 
 
-def _was_rejected(turn: list[Entry]) -> bool:
-    return turn[-1].kind == session_state.FAILURE and turn[-1].detail["forget"]
+def tool_said(entry: ToolResult) -> ToolSaid:
+    return ToolSaid(entry.call_id, entry.result, is_error=not entry.ok)
 
 
-def _whole_turn(turn: list[Entry]) -> Iterator[Said]:
+def _was_rejected(turn: Sequence[TurnEntry]) -> bool:
+    return isinstance(turn[-1], TurnFailure) and turn[-1].forget
+
+
+def _whole_turn(turn: Sequence[TurnEntry]) -> Iterator[Said]:
     """Without the inner steps of delegations, and with a result for every tool call, however the turn ended."""
-    ending = turn[-1]
-    # What a broken-off turn has already done must not be forgotten, or it would be done again.
-    started = ", ".join(entry.detail["tool"] for entry in turn if entry.kind == session_state.TOOL_STARTED)
-    done = f" These tools had already been called: {started}." if started else ""
-    failed = AgentSaid(f"(This turn failed before I could answer.{done})")
     if _was_rejected(turn):
-        if started:
+        if _already_called(turn):
             yield UserSaid("(This message cannot be shown.)")
-            yield failed
+            yield _broken_off(turn)
         return
-    yield UserSaid(turn[0].detail["text"])
-    awaited: list[ToolCall] = []
-    for entry in turn[1:]:
-        if entry.kind == session_state.MODEL_CALL and not entry.detail["depth"] and "error" not in entry.detail:
-            yield (said := agent_said(entry.detail))
-            awaited = list(said.calls)
-        elif entry.kind in (session_state.TOOL_CALL, session_state.DELEGATION) and not entry.detail["depth"]:
-            yield tool_said(entry.detail)
-            awaited.pop(0)
-    was_asking = ending.kind == session_state.QUESTION
-    for index, call in enumerate(awaited):
-        result = "This call was not run." if index else NOT_APPROVED if was_asking else UNKNOWN_OUTCOME
-        yield ToolSaid(call.id, result, is_error=True)
-    if was_asking:
-        asked = f"{ending.detail['tool']} with {jsontext.dump(ending.detail['arguments']).decode()}"
-        yield AgentSaid(f"(The user was asked to approve {asked}, and did not.{done})")
-    elif ending.kind == session_state.FAILURE or ending.totals["open"]:
-        yield failed
+    for entry in turn:
+        if isinstance(entry, UserMessage):
+            yield user_said(entry)
+        elif isinstance(entry, ModelCall) and not (entry.depth or entry.error):
+            yield agent_said(entry)
+            if entry.ends_turn:
+                return
+            for number, call in enumerate(entry.tool_calls, 1):
+                yield _result_of(f"{entry.step}.{number}", call.id, turn)
+    yield _broken_off(turn)
+
+
+def _result_of(step: str, call_id: str, turn: Sequence[TurnEntry]) -> ToolSaid:
+    within = [entry for entry in turn if isinstance(entry, Step) and entry.is_within(step)]
+    if within and isinstance(last := within[-1], ToolResult) and last.step == step:
+        return tool_said(last)
+    if within and isinstance(within[-1], Question):
+        return ToolSaid(call_id, NOT_APPROVED, is_error=True)
+    has_started = any(isinstance(entry, ToolStarted) for entry in within)
+    return ToolSaid(call_id, UNKNOWN_OUTCOME if has_started else NOT_RUN, is_error=True)
+
+
+def _broken_off(turn: Sequence[TurnEntry]) -> AgentSaid:
+    """What such a turn has already done must not be forgotten, or it would be done again."""
+    ending, done = turn[-1], _already_called(turn)
+    if isinstance(ending, Question):
+        asked = f"{ending.tool} with {jsontext.dump(ending.arguments).decode()}"
+        return AgentSaid(f"(The user was asked to approve {asked}, and did not.{done})")
+    return AgentSaid(f"(This turn failed before I could answer.{done})")
+
+
+def _already_called(turn: Sequence[TurnEntry]) -> str:
+    started = ", ".join(entry.tool for entry in turn if isinstance(entry, ToolStarted))
+    return f" These tools had already been called: {started}." if started else ""
 
 
 def _transcribed(said: Said) -> str:

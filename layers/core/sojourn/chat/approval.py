@@ -4,17 +4,17 @@ import json
 import re
 from dataclasses import dataclass, replace
 
-from sojourn.chat.messages import Message
+from sojourn.agent.entries import Question
+from sojourn.chat.messages import Decision, Message
 from sojourn.chat.wording import Wording
 from sojourn.clock import Instant
-from sojourn.jsontext import JsonObject
 
 _YES = {"yes", "y", "yes please", "approve", "approved", "confirm", "ja", "ja bitte"}
 _NO = {"no", "n", "no thanks", "cancel", "stop", "nein", "nein danke", "abbrechen"}
 
 
 @dataclass(frozen=True)
-class Question:
+class OpenQuestion:
     """A conversation has at most one. It lies outside the session, since a bare "yes" names no agent."""
 
     message_id: str
@@ -40,7 +40,7 @@ class Question:
         """A clear yes or no goes to the agent that asked. Anything else stays the message that it is."""
         if (approved := self._verdict(message, asking)) is None:
             return message
-        return replace(message, agent=self.agent, approval={"seq": self.seq, "approved": approved})
+        return replace(message, agent=self.agent, decision=Decision(self.seq, approved))
 
     def _verdict(self, message: Message, asking: Message) -> bool | None:
         is_to_another_post = message.replies_to and message.replies_to not in asking.posts
@@ -51,11 +51,11 @@ class Question:
         return words in _YES if words in _YES | _NO else None
 
 
-def wording_of(call: JsonObject, wording: Wording) -> str:
+def wording_of(call: Question, wording: Wording) -> str:
     """The arguments are shown whole, and by us: the user approves what will run, not the model's account of it."""
-    text = json.dumps(call["arguments"], indent=2, ensure_ascii=False)
+    text = json.dumps(call.arguments, indent=2, ensure_ascii=False)
     # What cannot be seen, or turns the text around, is spelt out.
     arguments = "".join(
         letter if letter.isprintable() or letter == "\n" else json.dumps(letter)[1:-1] for letter in text
     )
-    return wording.question.format(agent=call["agent"], tool=call["tool"], arguments=arguments)
+    return wording.question.format(agent=call.agent, tool=call.tool, arguments=arguments)

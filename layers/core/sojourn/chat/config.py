@@ -62,11 +62,14 @@ class Config:
             if (agent.pipes is None or pipe.id in agent.pipes) and lets_in(agent.allow, sender)
         }
 
-    def delegates(self, agent: Agent, pipe: Pipe, sender: str) -> list[Agent]:
+    def specialists(self, pipe: Pipe, sender: str) -> dict[str, list[Agent]]:
+        """By agent, those that it may delegate to."""
         available = self.available(pipe, sender)
-        if agent.delegates_to is None:
-            return [other for other in available.values() if other != agent] if agent.id == pipe.default_agent else []
-        return [available[agent_id] for agent_id in agent.delegates_to if agent_id in available]
+        others = [agent_id for agent_id in available if agent_id != pipe.default_agent]
+        wanted = {pipe.default_agent: others} | {
+            agent.id: agent.delegates_to for agent in available.values() if agent.delegates_to is not None
+        }
+        return {agent_id: [available[one] for one in ids if one in available] for agent_id, ids in wanted.items()}
 
 
 def read_files(folder: Path) -> tuple[Loaded[PipesFile], list[Loaded[AgentFile]]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from sojourn import jsontext
 from sojourn.clock import Instant
+from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
 
 _CONVERSATION_DIGITS = 24
@@ -53,7 +54,7 @@ class Incoming:
     """Likewise a post. If it is an agent's, that counts as mentioning the agent."""
 
 
-class Status(StrEnum):
+class MessageStatus(StrEnum):
     QUEUED = "queued"
     ANSWERED = "answered"
     FAILED = "failed"
@@ -84,6 +85,13 @@ def command_in(text: str) -> Command | None:
     return Command(typed[1] or Command.HELP) if typed else None
 
 
+class Decision(NamedTuple):
+    """A yes or no to the question at this entry of the agent's session."""
+
+    seq: int
+    approved: bool
+
+
 @dataclass(frozen=True)
 class Message:
     id: str
@@ -91,17 +99,17 @@ class Message:
     agent: str
     arrived_at: Instant
     text: str
-    """The sender's while the message is queued, and then the reply."""
+    """What the sender wrote. Kept only while the message is queued."""
+    answer: str = ""
     notice: str | None = None
-    status: str = Status.QUEUED
+    status: MessageStatus = MessageStatus.QUEUED
     session_id: str | None = None
     new_session: bool = False
-    error: JsonObject | None = None
+    error: Failure | None = None
     sender: str = ""
     """Kept only while the message is queued."""
-    command: str | None = None
-    approval: JsonObject | None = None
-    """If the message is a yes or no to an agent's question: that question's `seq`, and `approved`."""
+    command: Command | None = None
+    decision: Decision | None = None
     address: JsonObject | None = None
     """Kept only until the reply is delivered."""
     parts_sent: int = 0
@@ -119,10 +127,18 @@ class Message:
     @property
     def reply(self) -> str:
         """All that the sender is told, as one Markdown text. The notice leads, or an open code block would take it."""
-        return "\n\n".join(filter(None, [self.notice, self.text]))
+        return "\n\n".join(filter(None, [self.notice, self.answer]))
 
     def shown(self) -> JsonObject:
-        if self.status == Status.QUEUED:
+        if self.status == MessageStatus.QUEUED:
             return {"id": self.id, "status": self.status}
-        names = ["id", "status", "agent", "session_id", "new_session", "text", "notice"] + ["error"] * bool(self.error)
-        return {name: getattr(self, name) for name in names}
+        shown = {
+            "id": self.id,
+            "status": self.status,
+            "agent": self.agent,
+            "session_id": self.session_id,
+            "new_session": self.new_session,
+            "text": self.answer,
+            "notice": self.notice,
+        }
+        return shown | {"error": self.error} if self.error else shown

@@ -1,29 +1,67 @@
 """A session, read as one agent's side of a conversation."""
 
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
 
 from sojourn.clock import HOUR, SECOND, Duration, Instant
 from sojourn.errors import SessionFinished, SessionNotFound
-from sojourn.sessions.lifecycle import Policy, Session
+from sojourn.jsontext import JsonObject
+from sojourn.sessions.lifecycle import Entry, Policy, Session
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 
 KIND = "chat"
 
-MESSAGE = "message"
-SUMMARY = "summary"
-MODEL_CALL = "model_call"
-QUESTION = "question"
-APPROVAL = "approval"
-TOOL_STARTED = "tool_started"
-TOOL_CALL = "tool_call"
-DELEGATION = "delegation"
-FAILURE = "failure"
-
 QUEUE_PATIENCE: Duration = HOUR
 """Covers every attempt at a message whose worker keeps dying. An open turn holds its session for this long, and a
 message that arrived before the deadline may join its session this long after."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the conversation stands. Each entry carries it as its totals."""
+
+    message_id: str
+    """The message that is being answered, or was last."""
+    is_open: bool
+    turn_start: int
+    context_start: int
+    """The first entry that no summary has replaced."""
+
+    @classmethod
+    def of(cls, holder: Session | Entry) -> Self:
+        stored = holder.totals
+        return cls(stored["message"], stored["open"], stored["turn_start"], stored["context_start"])
+
+    def stored(self) -> JsonObject:
+        return {
+            "message": self.message_id,
+            "open": self.is_open,
+            "turn_start": self.turn_start,
+            "context_start": self.context_start,
+        }
+
+
+class Owner(NamedTuple):
+    """Whose session it is. The header carries this as its detail."""
+
+    pipe: str
+    agent: str
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        return cls(session.header.detail["pipe"], session.header.detail["agent"])
+
+    def stored(self) -> JsonObject:
+        """With the secret from which the ids of the session's sandboxes follow."""
+        return {"pipe": self.pipe, "agent": self.agent, "secret": secrets.token_hex(16)}
+
+
+def turn_of(entry: Entry) -> int:
+    return Position.of(entry).turn_start
 
 
 def policy_for(idle_seconds: float, settings: Settings) -> Policy:
@@ -40,11 +78,11 @@ def finished() -> SessionFinished:
     return SessionFinished("The session ended before this message was answered.", "Send the message again.")
 
 
-def state_of(session: Session, now: Instant, active_for: Duration) -> str:
+def state_of(session: Session, now: Instant, active_for: Duration) -> Literal["active", "idle", "expired"]:
     if session.is_over(now):
         return "expired"
     quiet_from = session.last_entry_at + min(active_for, session.header.policy.idle // 2)
-    return "active" if session.totals["open"] or now < quiet_from else "idle"
+    return "active" if Position.of(session).is_open or now < quiet_from else "idle"
 
 
 def outlasts_a_turn(session: Session, now: Instant, attempt: Duration, active_for: Duration) -> bool:

@@ -7,8 +7,9 @@ that lists their sessions in all chats of a pipe. A post is one item that names 
 from collections.abc import Iterator
 
 from sojourn import jsontext
-from sojourn.chat.approval import Question
-from sojourn.chat.messages import Conversation, Message, Status, post_id
+from sojourn.chat import stored_forms
+from sojourn.chat.approval import OpenQuestion
+from sojourn.chat.messages import Conversation, Message, MessageStatus, post_id
 from sojourn.clock import Instant
 from sojourn.sessions.lifecycle import Key
 from sojourn.storage.dynamodb import Item, Table, item, pack, unpack
@@ -48,7 +49,7 @@ class ConversationStore:
 
     def settle(self, message: Message, expires_at: Instant) -> bool:
         """The first outcome stands. Returns whether this one was it."""
-        return self._table.put_if(_message_item(message, expires_at), "status", Status.QUEUED)
+        return self._table.put_if(_message_item(message, expires_at), "status", MessageStatus.QUEUED)
 
     def amend(self, message: Message) -> bool:
         """Record progress, unless the message has been settled or erased meanwhile."""
@@ -63,7 +64,7 @@ class ConversationStore:
         return map(_message, self._starting_with(Key(_partition(conversation), _MESSAGE)))
 
     def queued(self, conversation: Conversation) -> Iterator[Message]:
-        return (message for message in self.messages(conversation) if message.status == Status.QUEUED)
+        return (message for message in self.messages(conversation) if message.status == MessageStatus.QUEUED)
 
     def session_of(self, conversation: Conversation, agent: str) -> str | None:
         found = self._table.get(pointer_key(conversation, agent))
@@ -84,12 +85,12 @@ class ConversationStore:
         listings = self._starting_with(listing_key(pipe, sender, ""))
         return {found["session"]: Conversation(pipe, found["conversation"]) for found in listings}
 
-    def question(self, conversation: Conversation) -> Question | None:
+    def question(self, conversation: Conversation) -> OpenQuestion | None:
         found = self._table.get(question_key(conversation))
-        return Question(**jsontext.load(found["body"])) if found else None
+        return stored_forms.question_in(jsontext.load(found["body"])) if found else None
 
-    def ask(self, conversation: Conversation, question: Question) -> None:
-        body = jsontext.dump(vars(question))
+    def ask(self, conversation: Conversation, question: OpenQuestion) -> None:
+        body = jsontext.dump(stored_forms.of_question(question))
         self._table.put(item(question_key(conversation), question.expires_at, session=question.session, body=body))
 
     def drop_question(self, conversation: Conversation) -> None:
@@ -116,15 +117,14 @@ def _post_key(pipe: str, post: str) -> Key:
 
 def _message_item(message: Message, expires_at: Instant) -> Item:
     """One that is settled without a session has no cleanup to count on, so the sweeper takes it."""
-    punctual = message.status != Status.QUEUED and message.session_id is None
+    punctual = message.status != MessageStatus.QUEUED and message.session_id is None
     key, session = message_key(message.pipe, message.id), message.session_id or "none"
     return item(key, expires_at, punctual=punctual, status=message.status, session=session, body=_body(message))
 
 
 def _body(message: Message) -> bytes:
-    return pack(jsontext.dump(vars(message)))
+    return pack(jsontext.dump(stored_forms.of_message(message)))
 
 
 def _message(stored: Item) -> Message:
-    fields, _ = unpack(stored["body"])
-    return Message(**{"delivered_at": fields["arrived_at"], **fields})  # Format 1 did not record it.
+    return stored_forms.message_in(unpack(stored["body"])[0])

@@ -18,6 +18,6 @@ class Server(Protocol):
         """The result. Raises ToolError for the tool's own "no"."""
 
 
-class Sandboxes(Protocol):
+class SandboxHost(Protocol):
     def of(self, session: Header, agent: str, scenario: str) -> Server:
         """The agent's sandbox in this chat session. It lasts as long as the session does."""

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 from sojourn import logs
 from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
-from sojourn.agent.tools.server import Sandboxes, Server
-from sojourn.errors import ToolError, ToolServerError, TurnFailed
+from sojourn.agent.tools.server import SandboxHost, Server
+from sojourn.errors import Failure, ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
@@ -22,7 +22,7 @@ MAX_RESULT_LENGTH = 30_000
 SERVER_FAILED = "tool_server_failed"
 
 
-class Tool(NamedTuple):
+class OfferedTool(NamedTuple):
     spec: ToolSpec
     server: Server
     server_number: int
@@ -32,11 +32,11 @@ class Tool(NamedTuple):
 
 
 class Servers:
-    def __init__(self, vault: Vault, sandboxes: Sandboxes) -> None:
+    def __init__(self, vault: Vault, sandboxes: SandboxHost) -> None:
         self._vault = vault
         self._sandboxes = sandboxes
 
-    def open(self, choice: ToolServer, session: Header, agent: Agent) -> Server:
+    def open(self, session: Header, agent: Agent, choice: ToolServer) -> Server:
         if choice.url is None:
             assert choice.sandbox
             return self._sandboxes.of(session, agent.id, choice.sandbox)
@@ -53,27 +53,25 @@ class Toolbox:
 
     def __init__(
         self,
-        servers: Servers,
-        session: Header,
+        open_server: Callable[[Agent, ToolServer], Server],
         stop_at: float,
         used: Mapping[tuple[str, str], int | None],
         *,
         makes_do: bool,
     ) -> None:
         """`used` gives, by agent and name, the server of each tool that the model remembers having called."""
-        self._servers = servers
-        self._session = session
+        self._open_server = open_server
         self._stop_at = stop_at
         self._used = used
         self._makes_do = makes_do
-        self._listed: dict[str, dict[str, Tool]] = {}
-        self.outages: dict[str, JsonObject] = {}
+        self._listed: dict[str, dict[str, OfferedTool]] = {}
+        self.outages: dict[str, Failure] = {}
         """By agent, the error for which a server was left out."""
 
-    def of(self, agent: Agent) -> dict[str, Tool]:
+    def of(self, agent: Agent) -> dict[str, OfferedTool]:
         """By the name that the model sees."""
         if agent.id not in self._listed:
-            tools: dict[str, Tool] = {}
+            tools: dict[str, OfferedTool] = {}
             for number, choice in enumerate(agent.servers):
                 try:
                     server, definitions = self._in_time(partial(self._list, agent, choice))
@@ -90,11 +88,11 @@ class Toolbox:
                     name, definition = _free_name(own_name, taken), definitions[own_name]
                     taken.add(name)
                     spec = ToolSpec(name, definition.get("description") or own_name, definition["inputSchema"])
-                    tools[name] = Tool(spec, server, number, own_name, choice.asks_before(own_name))
+                    tools[name] = OfferedTool(spec, server, number, own_name, choice.asks_before(own_name))
             self._listed[agent.id] = tools
         return self._listed[agent.id]
 
-    def find(self, agent: Agent, call: ToolCall) -> Tool:
+    def find(self, agent: Agent, call: ToolCall) -> OfferedTool:
         """Raises ToolError, in words for the model, if the call cannot be carried out."""
         tools = self.of(agent)
         if call.name not in tools:
@@ -104,16 +102,15 @@ class Toolbox:
             raise ToolError("The arguments must be a JSON object.")
         return tools[call.name]
 
-    def run(self, tool: Tool, call: ToolCall) -> JsonObject:
-        assert isinstance(call.arguments, dict)
+    def run(self, tool: OfferedTool, call: ToolCall) -> str:
+        """The result. Raises ToolError for the tool's own "no"."""
         try:
-            ok, text = True, self._in_time(partial(tool.server.call, tool.own_name, call.arguments))
+            return _for_the_model(self._in_time(partial(tool.server.call, tool.own_name, call.as_object)))
         except ToolError as error:
-            ok, text = False, error.message
-        return {"ok": ok, "result": clipped(text, MAX_RESULT_LENGTH) if text.strip() else "(no output)"}
+            raise ToolError(_for_the_model(error.message)) from None
 
     def _list(self, agent: Agent, choice: ToolServer) -> tuple[Server, dict[str, JsonObject]]:
-        server = self._servers.open(choice, self._session, agent)
+        server = self._open_server(agent, choice)
         definitions = {definition["name"]: definition for definition in server.definitions()}
         if unmatched := choice.unmatched(definitions):
             # A guard that nearly names an unguarded tool is a typo, and that tool must not run free meanwhile.
@@ -133,6 +130,10 @@ class Toolbox:
             cause = str(error) if isinstance(error, ToolServerError) else "A tool server gave no usable answer in time."
             reference = logs.report("A tool server failed", _innermost(error), cause=cause)
             raise TurnFailed(SERVER_FAILED, cause, reference=reference) from None
+
+
+def _for_the_model(text: str) -> str:
+    return clipped(text, MAX_RESULT_LENGTH) if text.strip() else "(no output)"
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:

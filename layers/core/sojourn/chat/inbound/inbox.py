@@ -5,13 +5,15 @@ import secrets
 import time
 from dataclasses import replace
 
+from sojourn.agent import entries
 from sojourn.chat import session_state
 from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.inbound import mentions
-from sojourn.chat.messages import Command, Conversation, Incoming, Message, Status, command_in, post_id
+from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
+from sojourn.chat.session_state import Owner, Position
 from sojourn.chat.store import ConversationStore, message_key, pointer_key, question_key
 from sojourn.clock import DAY, SECOND, rfc3339
 from sojourn.errors import NotFound, SessionNotFound
@@ -64,9 +66,9 @@ class Inbox:
         give_up_at, pause = time.monotonic() + wait_seconds, 0.01
         while True:
             message = self._conversations.get(pipe.id, message_id) if _MESSAGE_ID.fullmatch(message_id) else None
-            if message is None or message.status == Status.FORGOTTEN or self._is_gone(message):
+            if message is None or message.status == MessageStatus.FORGOTTEN or self._is_gone(message):
                 raise NotFound("This pipe has no such message, or its time is over.", "Check the id.")
-            if message.status != Status.QUEUED or (left := give_up_at - time.monotonic()) <= 0:
+            if message.status != MessageStatus.QUEUED or (left := give_up_at - time.monotonic()) <= 0:
                 return message
             time.sleep(min(pause, left))
             pause = min(pause * 1.2, _SLOWEST_POLL_SECONDS)
@@ -77,7 +79,7 @@ class Inbox:
         return [
             {
                 "id": session.id,
-                "agent": session.header.detail["agent"],
+                "agent": Owner.of(session).agent,
                 "state": self._state(conversation, session),
                 "created_at": rfc3339(session.header.created_at),
                 "idle_expires_at": session.idle_expires_at and rfc3339(session.idle_expires_at),
@@ -89,10 +91,10 @@ class Inbox:
 
     def trace(self, pipe: Pipe, session_id: str, after: int, limit: int) -> JsonObject:
         session = self._sessions.load(session_id)
-        if session.header.kind != session_state.KIND or session.header.detail["pipe"] != pipe.id:
+        if session.header.kind != session_state.KIND or Owner.of(session).pipe != pipe.id:
             raise SessionNotFound
-        entries = self._sessions.store.entries(session.id, after + 1, session.seq, page=limit + 1)
-        page, end = take_page(entries, _shown, limit)
+        found = self._sessions.store.entries(session.id, after + 1, session.seq, page=limit + 1)
+        page, end = take_page(found, _shown, limit)
         return {"entries": page, "next": end and end.seq}
 
     def _routed(self, pipe: Pipe, incoming: Incoming) -> Message:
@@ -123,7 +125,7 @@ class Inbox:
         return self._conversations.author_of(pipe.id, post) if post else None
 
     def _enqueue(self, message: Message) -> None:
-        if message.status == Status.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.
+        if message.status == MessageStatus.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.
             self._queue.send(message, [] if message.command else self._read_by_a_turn(message))
 
     def _read_by_a_turn(self, message: Message) -> list[Key]:
@@ -135,9 +137,9 @@ class Inbox:
     def _state(self, conversation: Conversation, session: Session) -> str:
         current = session_state.state_of(session, self._sessions.now(), self._settings.chat_active_seconds * SECOND)
         if current == "expired" and not session.is_closed:
-            agent, waiting = session.header.detail["agent"], self._conversations.queued(conversation)
+            agent, waiting = Owner.of(session).agent, self._conversations.queued(conversation)
             in_time = [m.id for m in waiting if m.agent == agent and not (m.command or session.is_over(m.arrived_at))]
-            if set(in_time) - {session.totals["message"]}:
+            if set(in_time) - {Position.of(session).message_id}:
                 return "active"  # A message arrived in time and has yet to leave the queue.
         return current
 
@@ -146,11 +148,11 @@ class Inbox:
         if self._sessions.now() < message.arrived_at + self._settings.retention_seconds * SECOND:
             return False  # No session that it joined can be gone yet, which saves a read.
         if message.session_id is None:
-            return message.status != Status.QUEUED
+            return message.status != MessageStatus.QUEUED
         return not session_state.existing(self._sessions, [message.session_id])
 
 
 def _shown(entry: Entry) -> JsonObject:
-    detail = {name: value for name, value in entry.detail.items() if name != "forget"}
-    message_id = None if entry.kind == END else entry.totals["message"]
+    detail = {} if entry.kind == END else entries.read(entry.kind, entry.detail).shown()
+    message_id = None if entry.kind == END else Position.of(entry).message_id
     return {"seq": entry.seq, "kind": entry.kind, "at": rfc3339(entry.at), "message_id": message_id, **detail}

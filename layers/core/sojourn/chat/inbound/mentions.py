@@ -13,22 +13,22 @@ _URL = re.compile(r"(?:://|\bwww\.|\bmailto:|(?<=\w)\.[a-z]{2,20}(?=/))\S+", re.
 _TICKS = re.compile(r"(`+)")
 
 
-class Route(NamedTuple):
+class Addressee(NamedTuple):
     agent: str
     notice: str | None = None
 
 
-def route(text: str, agents: Collection[str], default: str, wording: Wording = ENGLISH) -> Route:
+def route(text: str, agents: Collection[str], default: str, wording: Wording = ENGLISH) -> Addressee:
     """The first mention of an installed agent picks it, for this message only."""
     prose = _URL.sub("/", _without_code(text))
     mentions = [(match.start(), match[1].rstrip("._-").lower()) for match in _MENTION.finditer(prose)]
     for _, name in mentions:
         if name in agents:
-            return Route(name)
+            return Addressee(name)
     if mentions and not prose[: mentions[0][0]].strip():
         known = ", ".join(f"@{agent}" for agent in agents)
-        return Route(default, wording.unknown_agent.format(name=mentions[0][1][:64], default=default, known=known))
-    return Route(default)
+        return Addressee(default, wording.unknown_agent.format(name=mentions[0][1][:64], default=default, known=known))
+    return Addressee(default)
 
 
 def _without_code(text: str) -> str:

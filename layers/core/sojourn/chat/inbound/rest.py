@@ -8,7 +8,7 @@ from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import is_secret
 from sojourn.chat.config import Config
 from sojourn.chat.inbound.inbox import Inbox
-from sojourn.chat.messages import Conversation, Incoming, Message, Status
+from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
 from sojourn.jsontext import Json
@@ -72,7 +72,7 @@ class ChatApi:
     def send(self, request: Request, pipe_id: str) -> Response:
         pipe, wait, new = self._pipe(request, pipe_id), request.query_as(Wait).wait, request.body_as(NewMessage)
         message = self._inbox.accept(pipe, _incoming(pipe, new, request.idempotency_key))
-        if message.status == Status.FORGOTTEN or (wait and message.status == Status.QUEUED):
+        if message.status == MessageStatus.FORGOTTEN or (wait and message.status == MessageStatus.QUEUED):
             message = self._inbox.message(pipe, message.id, wait)
         return _shown(message)
 
@@ -138,4 +138,4 @@ def _incoming(pipe: Pipe, new: NewMessage, idempotency_key: str | None) -> Incom
 
 
 def _shown(message: Message) -> Response:
-    return Response.json(message.shown(), 202 if message.status == Status.QUEUED else 200)
+    return Response.json(message.shown(), 202 if message.status == MessageStatus.QUEUED else 200)

@@ -5,8 +5,9 @@ from contextlib import suppress
 from sojourn.chat import local_time, session_state
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Command, Message, Status
+from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
+from sojourn.chat.session_state import Owner
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import HOUR, Instant
 from sojourn.errors import SessionNotFound
@@ -54,9 +55,7 @@ class Commands:
 
     def _status(self, pipe: Pipe, message: Message) -> str:
         lines = [
-            pipe.wording.session.format(
-                agent=found.header.detail["agent"], until=local_time.shown(pipe, found.deadline.at)
-            )
+            pipe.wording.session.format(agent=Owner.of(found).agent, until=local_time.shown(pipe, found.deadline.at))
             for found in session_state.existing(self._sessions, self._conversations.sessions_of(message.conversation))
             if not found.is_over(self._sessions.now())
         ]
@@ -78,9 +77,9 @@ class Commands:
         listed = self._conversations.listed_sessions(message.pipe, message.sender)
         for conversation in {message.conversation, *listed.values()}:
             for earlier in self._conversations.messages(conversation):
-                if earlier.status != Status.QUEUED and earlier.arrived_at + _REDELIVERY > self._sessions.now():
+                if earlier.status != MessageStatus.QUEUED and earlier.arrived_at + _REDELIVERY > self._sessions.now():
                     # Its bare id stays a little longer, or a late redelivery would be answered a second time.
-                    bare = Message(earlier.id, earlier.pipe, "", earlier.arrived_at, "", status=Status.FORGOTTEN)
+                    bare = Message(earlier.id, earlier.pipe, "", earlier.arrived_at, "", status=MessageStatus.FORGOTTEN)
                     self._conversations.replace(bare, earlier.arrived_at + _REDELIVERY)
         for session_id in listed:
             with suppress(SessionNotFound):

@@ -7,15 +7,16 @@ from sojourn import logs
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Command, Message, Status
+from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import ENGLISH
 from sojourn.chat.worker.commands import Commands
 from sojourn.chat.worker.outbox import Outbox
-from sojourn.chat.worker.run_turn import Answers, failed
+from sojourn.chat.worker.replies import failed
+from sojourn.chat.worker.run_turn import TurnRunner
 from sojourn.clock import DAY, SECOND, Clock, Instant
-from sojourn.errors import TurnFailed
+from sojourn.errors import Failure, TurnFailed
 from sojourn.settings import Settings
 
 _RESERVE_SECONDS = 5  # Of the function's time, for recording a failure.
@@ -28,7 +29,7 @@ class Worker:
     settings: Settings
     now: Clock
     conversations: ConversationStore
-    answers: Answers
+    turns: TurnRunner
     commands: Commands
     channels: Channels
     outbox: Outbox
@@ -39,11 +40,11 @@ class Worker:
         message, pipe = self.conversations.get(pipe_id, message_id), self.config.pipes.get(pipe_id)
         if message is None:
             return
-        if message.status == Status.QUEUED:  # SQS forgets a duplicate after five minutes; the table does not.
+        if message.status == MessageStatus.QUEUED:  # SQS forgets a duplicate after five minutes; the table does not.
             reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
             message = self._outcome(pipe, message, is_last_attempt, stop_at - reserve)
             must_be_sent = pipe and message.address and not self.channels.of(pipe).can_fetch
-            message = replace(message, sender="", delivered_at=None if must_be_sent else self.now())
+            message = replace(message, text="", sender="", delivered_at=None if must_be_sent else self.now())
             if not self.conversations.settle(message, self._kept_until(message)):
                 return
         if pipe and message.address:
@@ -51,20 +52,20 @@ class Worker:
 
     def _outcome(self, pipe: Pipe | None, message: Message, is_last_attempt: bool, stop_at: float) -> Message:
         if pipe is None:
-            return failed(message, TurnFailed("agent_removed", "This pipe has been removed.").error, ENGLISH)
+            return failed(message, Failure("agent_removed", "This pipe has been removed."), ENGLISH)
         try:
             if message.command:
                 reply = self.commands.run(pipe, message, self.channels.of(pipe).command_sign)
-                return replace(message, status=Status.ANSWERED, text=reply)
+                return replace(message, status=MessageStatus.ANSWERED, answer=reply)
             # Whatever killed the earlier attempts must not kill the one that says so.
             give_up = _stuck(TimeoutError()) if is_last_attempt else None
-            return self.answers.answer(pipe, message, stop_at, give_up)
+            return self.turns.answer(pipe, message, stop_at, give_up)
         except TurnFailed as failure:
             return failed(message, failure.error, pipe.wording)
         except Exception as error:
             if not is_last_attempt:
                 raise
-            return failed(message, _stuck(error).error, pipe.wording)
+            return failed(message, _stuck(error), pipe.wording)
 
     def _kept_until(self, message: Message) -> Instant:
         retention, longest = self.settings.retention_seconds * SECOND, self.settings.chat_max_seconds * SECOND
@@ -73,5 +74,5 @@ class Worker:
         return self.now() + (longest if message.command == Command.STRANGER else retention)
 
 
-def _stuck(error: Exception) -> TurnFailed:
-    return TurnFailed("stuck", _STUCK, reference=logs.report("A message is on its last attempt", error))
+def _stuck(error: Exception) -> Failure:
+    return Failure("stuck", _STUCK, reference=logs.report("A message is on its last attempt", error))

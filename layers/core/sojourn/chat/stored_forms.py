@@ -1,0 +1,127 @@
+"""The stored forms of a message and of an open question. A name that changes here breaks stored conversations."""
+
+from typing import NotRequired, TypedDict
+
+from sojourn.chat.approval import OpenQuestion
+from sojourn.chat.messages import Command, Decision, Message, MessageStatus
+from sojourn.clock import Instant
+from sojourn.errors import Failure
+from sojourn.jsontext import JsonObject
+
+
+class StoredFailure(TypedDict):
+    code: str
+    message: str
+    reference: str | None
+
+
+class StoredDecision(TypedDict):
+    seq: int
+    approved: bool
+
+
+class StoredMessage(TypedDict):
+    id: str
+    pipe: str
+    agent: str
+    arrived_at: Instant
+    text: str
+    answer: NotRequired[str]
+    """Format 2 has none: there, the answer took the place of `text`."""
+    notice: str | None
+    status: str
+    session_id: str | None
+    new_session: bool
+    error: StoredFailure | None
+    sender: str
+    command: str | None
+    approval: StoredDecision | None
+    address: JsonObject | None
+    parts_sent: int
+    replies_to: str | None
+    posts: list[str]
+    delivered_at: Instant | None
+
+
+class StoredQuestion(TypedDict):
+    message_id: str
+    agent: str
+    session: str
+    seq: int
+    asked_at: Instant
+    expires_at: Instant
+
+
+def of_message(message: Message) -> StoredMessage:
+    error, decision = message.error, message.decision
+    return StoredMessage(
+        id=message.id,
+        pipe=message.pipe,
+        agent=message.agent,
+        arrived_at=message.arrived_at,
+        text=message.text,
+        answer=message.answer,
+        notice=message.notice,
+        status=message.status,
+        session_id=message.session_id,
+        new_session=message.new_session,
+        error=StoredFailure(code=error.code, message=error.message, reference=error.reference) if error else None,
+        sender=message.sender,
+        command=message.command,
+        approval=StoredDecision(seq=decision.seq, approved=decision.approved) if decision else None,
+        address=message.address,
+        parts_sent=message.parts_sent,
+        replies_to=message.replies_to,
+        posts=list(message.posts),
+        delivered_at=message.delivered_at,
+    )
+
+
+def message_in(stored: StoredMessage) -> Message:
+    text, answer = stored["text"], stored.get("answer", "")
+    if "answer" not in stored and stored["status"] != MessageStatus.QUEUED:
+        text, answer = "", text
+    error, decision = stored["error"], stored["approval"]
+    return Message(
+        id=stored["id"],
+        pipe=stored["pipe"],
+        agent=stored["agent"],
+        arrived_at=stored["arrived_at"],
+        text=text,
+        answer=answer,
+        notice=stored["notice"],
+        status=MessageStatus(stored["status"]),
+        session_id=stored["session_id"],
+        new_session=stored["new_session"],
+        error=Failure(error["code"], error["message"], error["reference"]) if error else None,
+        sender=stored["sender"],
+        command=Command(stored["command"]) if stored["command"] else None,
+        decision=Decision(decision["seq"], decision["approved"]) if decision else None,
+        address=stored["address"],
+        parts_sent=stored["parts_sent"],
+        replies_to=stored["replies_to"],
+        posts=stored["posts"],
+        delivered_at=stored["delivered_at"],
+    )
+
+
+def of_question(question: OpenQuestion) -> StoredQuestion:
+    return StoredQuestion(
+        message_id=question.message_id,
+        agent=question.agent,
+        session=question.session,
+        seq=question.seq,
+        asked_at=question.asked_at,
+        expires_at=question.expires_at,
+    )
+
+
+def question_in(stored: StoredQuestion) -> OpenQuestion:
+    return OpenQuestion(
+        message_id=stored["message_id"],
+        agent=stored["agent"],
+        session=stored["session"],
+        seq=stored["seq"],
+        asked_at=stored["asked_at"],
+        expires_at=stored["expires_at"],
+    )
