@@ -16,9 +16,7 @@ _sent: list[dict[str, Any]] = []
 offline.Offline.complete = lambda *_: types.Completion(
     types.AgentSaid(_reply[0]), {"input_tokens": 900, "output_tokens": 100}
 )
-api.queue._client.meta.events.register(
-    "provide-client-params.sqs.SendMessage", lambda params, **_: _sent.append(params)
-)
+api.fifo._client.meta.events.register("provide-client-params.sqs.SendMessage", lambda params, **_: _sent.append(params))
 
 
 def turn(event: dict[str, Any], reply: str) -> str:

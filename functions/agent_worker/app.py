@@ -16,21 +16,22 @@ from sojourn.chat.worker.outbox import Outbox
 from sojourn.chat.worker.pick_session import SessionPicker
 from sojourn.chat.worker.run_turn import TurnRunner
 from sojourn.chat.worker.worker import Worker
+from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.embedded import EmbeddedSandboxes
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.secret_refs import Vault
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.settings import Settings
-from sojourn.storage.read_ahead import ReadAheadTable
+from sojourn.storage.read_ahead import having_read
 
-settings = Settings.from_environment()
+host = current_host()
+settings = host.settings
 config = Config.load(settings)
-table = ReadAheadTable.from_settings(settings)
-queue = Queue.from_settings(settings)
-vault = Vault(settings.storage_endpoint)
+table = host.table()
+fifo = host.fifo()
+queue = Queue(fifo)
+vault = host.vault()
 sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
 picker = SessionPicker(sessions, conversations, settings)
@@ -53,4 +54,4 @@ worker = Worker(
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     seconds_left = context.get_remaining_time_in_millis() / 1000
     handle = partial(worker.handle, seconds_left=seconds_left)
-    return queue.consume(event, lambda keys: table.having_read(keys + picker.reads_after(keys)), handle)
+    return queue.consume(event, lambda keys: having_read(table, keys + picker.reads_after(keys)), handle)

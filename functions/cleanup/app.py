@@ -1,12 +1,11 @@
 """When a session's header is removed: deletes everything else of the session."""
 
+from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.store import HEAD, SessionStore
 from sojourn.sessions.stream import each_removed
-from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
 
-table = Table.from_settings(Settings.from_environment())
+table = current_host().table()
 store = SessionStore(table)
 
 

@@ -3,6 +3,7 @@
 import gc
 
 from sojourn.api.routes import Documentation
+from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.create.factory import Factory
@@ -16,8 +17,6 @@ from sojourn.sandbox.limits.rate import Meter
 from sojourn.sandbox.service import Sandboxes
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
 from sojourn.web.edge import Edge
 from sojourn.web.pages import Pages
 from sojourn.web.router import Router
@@ -25,8 +24,9 @@ from sojourn.web.router import Router
 # Records are many small objects with no cycles. At the usual threshold, collections take a third of an upload's time.
 gc.set_threshold(50_000)
 
-settings = Settings.from_environment()
-table = Table.from_settings(settings)
+host = current_host()
+settings = host.settings
+table = host.table()
 sessions = Sessions(SessionStore(table))
 meter = Meter(table, settings, sessions.now)
 receipts = Receipts(table, settings, sessions.now)

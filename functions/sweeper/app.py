@@ -1,12 +1,11 @@
 """Makes TTL punctual: each minute, deletes the timers and headers that are due."""
 
 from sojourn import clock, metrics
+from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.sweep import sweep
-from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
 
-table = Table.from_settings(Settings.from_environment())
+table = current_host().table()
 
 
 def handler(_event: JsonObject, _context: object) -> JsonObject:

@@ -2,15 +2,14 @@
 
 from functools import partial
 
+from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import TIMER, SessionStore
 from sojourn.sessions.stream import each_removed
 from sojourn.sessions.sweep import on_timer
-from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
 
-table = Table.from_settings(Settings.from_environment())
+table = current_host().table()
 sessions = Sessions(SessionStore(table))
 
 

@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from sojourn.storage.dynamodb import FORMAT
+from sojourn.storage.table import FORMAT
 from tests.format.recording import FOLDER, record
 from tests.support.standalone import app_and_model
 

@@ -6,9 +6,12 @@ import json
 
 import pytest
 
-from sojourn.storage.dynamodb import FORMAT
+from sojourn.storage.table import FORMAT
 from tests.format.recording import FOLDER, KEYED, NEW_NOTE, RECORDED_AT, install, with_bytes_as
-from tests.support.app import DAY, HOUR, NOTES
+from tests.support.app import DAY, HOUR, NOTES, refusal
+
+RELEASED = [2]
+"""Each release that raises FORMAT adds its fixture, with `python -m tests.format`."""
 
 
 def recording_of(version):
@@ -25,8 +28,8 @@ def says_as_much(new, old):
 
 
 def test_the_newest_fixture_has_every_kind_of_item_and_each_carries_the_version():
-    items = recording_of(FORMAT)["items"]
-    assert {item["format"]["N"] for item in items} == {str(FORMAT)}
+    items = recording_of(RELEASED[-1])["items"]
+    assert {item["format"]["N"] for item in items} == {str(RELEASED[-1])}
     assert {" ".join(item[key]["S"].partition("#")[0] for key in ("pk", "sk")) for item in items} == {
         *("session head", "session timer", "session entry", "session data", "receipt receipt"),
         *("chat agent", "chat message", "chat question", "sender session", "post author"),
@@ -34,7 +37,7 @@ def test_the_newest_fixture_has_every_kind_of_item_and_each_carries_the_version(
     }
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", RELEASED)
 def test_an_earlier_versions_table_reads_the_same_goes_on_working_and_expires(app, model, version):
     recording, resources = recording_of(version), app.stack.resources
     for item in recording["items"]:
@@ -73,3 +76,15 @@ def test_an_earlier_versions_table_reads_the_same_goes_on_working_and_expires(ap
         app.go_to(seconds)
         app.sweep()
     assert [item["pk"] for item in app.items() if item["pk"]["S"].startswith("session#")] == []
+
+
+def test_an_item_of_a_newer_format_is_refused_and_left_alone(app):
+    sandbox, resources = app.sandbox(), app.stack.resources
+    assert {item["format"]["N"] for item in app.items()} == {str(FORMAT)}
+    for item in app.session_items():
+        resources.dynamodb.put_item(TableName=resources.table, Item=item | {"format": {"N": str(FORMAT + 1)}})
+    app.cold_start()
+    before, response = app.session_items(), sandbox.try_call()
+    assert refusal(response) == (503, "newer_format")
+    assert f"format {FORMAT + 1}" in response.json["detail"]
+    assert app.session_items() == before

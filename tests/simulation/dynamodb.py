@@ -1,4 +1,4 @@
-"""DynamoDB in memory, behind botocore's interface. It knows the expressions of `sessions/table.py` and no others."""
+"""DynamoDB in memory, behind botocore's interface. It knows the expressions of `storage/dynamodb.py` and no others."""
 
 from collections import defaultdict
 from types import SimpleNamespace

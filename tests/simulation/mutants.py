@@ -12,8 +12,8 @@ from sojourn.sessions import log, store, sweep
 from sojourn.sessions.lifecycle import Session
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.storage import dynamodb
-from sojourn.storage.dynamodb import Table
+from sojourn.storage import dynamodb, table
+from sojourn.storage.dynamodb import DynamoTable
 
 
 class Mutant(NamedTuple):
@@ -43,12 +43,12 @@ MUTANTS = {
     "an entry's id is random": Mutant(log._entry_id, "secrets.token_urlsafe(9)", "'fixed'"),
     "a count is added at most once": Mutant(dynamodb._not_if_it_may_have_landed, "return False", "return None"),
     # A cached view may be behind.
-    "a slot is taken only if free": Mutant(Table.claim, 'ConditionExpression="attribute_not_exists(pk)",', ""),
+    "a slot is taken only if free": Mutant(DynamoTable.claim, 'ConditionExpression="attribute_not_exists(pk)",', ""),
     "a refusal catches up first": Mutant(Sessions._decide, "pass", "raise"),
     "an answer that writes nothing catches up first": Mutant(Sessions._decide, "isinstance(outcome, Draft)", "outcome"),
     "a read catches up first": Mutant(Sessions.load, _LOAD, f"self._recall(session_id) or {_LOAD}"),
     "a Query is consistent": Mutant(dynamodb._between, '"ConsistentRead": True', '"ConsistentRead": False'),
-    "a batch read is consistent": Mutant(Table.get_all, '"ConsistentRead": True', '"ConsistentRead": False'),
+    "a batch read is consistent": Mutant(DynamoTable.get_all, '"ConsistentRead": True', '"ConsistentRead": False'),
     # Deadlines.
     "the end is written before it is reported": Mutant(
         Sessions.close_if_due, "self.store.append(session.header, end)", "end"
@@ -60,13 +60,15 @@ MUTANTS = {
     "delete is an entry": Mutant(Sessions.delete, "self.commit(session_id, decide)", "allow(self.load(session_id))"),
     "emptied slots outlast a delete": Mutant(SessionStore.remove_rest, "tail and tail.kind == DELETE", "False"),
     "a view is forgotten before its slots are": Mutant(Sessions._recall, "retention // 2", "retention * 99"),
-    "header and tail come from one answer": Mutant(Table.newest, 'len(answer["Items"]) >= 2', "True"),
+    "header and tail come from one answer": Mutant(DynamoTable.newest, 'len(answer["Items"]) >= 2', "True"),
     "a deleted session is not served": Mutant(Session.is_gone, "self.is_deleted or ", ""),
-    "a missing header is not recreated": Mutant(Table.set_expiry, 'ConditionExpression="attribute_exists(pk)",', ""),
+    "a missing header is not recreated": Mutant(
+        DynamoTable.set_expiry, 'ConditionExpression="attribute_exists(pk)",', ""
+    ),
     "a header stays for the retention": Mutant(sweep.on_timer, "session.deletes_at", "now"),
     "every item has a backstop": Mutant(store.backstop, "+ DAY", "+ 999 * DAY"),
     # The same writes give the same data.
-    "values round-trip untouched": Mutant(dynamodb.unpack, "load(text)", """load(text.replace(b',"",', b",null,"))"""),
+    "values round-trip untouched": Mutant(table.unpack, "load(text)", """load(text.replace(b',"",', b",null,"))"""),
     "no id comes from chance": Mutant(Records.new_id, _DRAW, "__import__('random').random()"),
     "no id comes from the clock": Mutant(Records.new_id, _DRAW, "__import__('time').time()"),
     "no id comes from a count that reads move": Mutant(Records.new_id, _DRAW, "self.snapshot._changed_seqs"),

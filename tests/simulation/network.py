@@ -6,7 +6,7 @@ from botocore.exceptions import ClientError, ReadTimeoutError
 
 from sojourn import aws
 from sojourn.clock import SECOND
-from sojourn.errors import Busy
+from sojourn.errors import Busy, StorageError
 from tests.simulation.scheduler import Killed, require
 
 FAULTS = ("throttled", "request lost", "answer lost", "killed before", "killed after")
@@ -30,7 +30,7 @@ class Network:
 
     def explain(self, error):
         """A function may fail because of the network, and for no other reason."""
-        require(isinstance(error, ClientError | ReadTimeoutError | Busy | TimeoutError), "no crash", error)
+        require(isinstance(error, StorageError | Busy | TimeoutError), "no crash", error)
 
     def send(self, perform, retries_after=lambda **_: None):
         """`retries_after` is the client's `needs-retry` listener, which may say False."""

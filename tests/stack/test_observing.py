@@ -51,7 +51,7 @@ def test_every_alarm_on_a_metric_of_ours_has_something_that_records_it(app, mode
     recorded = {}
     for line in map(json.loads, capsys.readouterr().out.splitlines()):
         [directive] = line["_aws"]["CloudWatchMetrics"]
-        recorded |= {metric["Name"]: line[metric["Name"]] for metric in directive["Metrics"]}
+        recorded |= {metric["Name"]: max(line[metric["Name"]]) for metric in directive["Metrics"]}
     assert recorded.keys() == {"Sandboxes", "ModelTokens", "DailyUnitsPercent", "OverdueSeconds"}
 
     namespace = TEMPLATE.document["Globals"]["Function"]["Environment"]["Variables"]["METRICS_NAMESPACE"]

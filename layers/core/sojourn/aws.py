@@ -1,10 +1,15 @@
 """AWS clients with explicit time-outs and retries."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import botocore.session
 from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import create_loader
+
+from sojourn.errors import StorageError
 
 ATTEMPTS = 4
 
@@ -34,3 +39,11 @@ def storage_client(service: str, emulator: str | None) -> Any:
         return client(service)
     dummy = {"aws_access_key_id": "local", "aws_secret_access_key": "local"}
     return client(service, Config(proxies={}), endpoint_url=emulator, region_name="us-east-1", **dummy)
+
+
+@contextmanager
+def as_storage_error() -> Iterator[None]:
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        raise StorageError(type(error).__name__) from error

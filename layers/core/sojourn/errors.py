@@ -102,6 +102,23 @@ class Busy(Refusal):
     code, status = "busy", 503
 
 
+class NewerFormat(Refusal):
+    code, status = "newer_format", 503
+
+    def __init__(self, found: int, known: int) -> None:
+        super().__init__(
+            f"This was stored in format {found} by a newer version of Sojourn. This one reads up to format {known}.",
+            "Ask the operator to run the newer version again; nothing was changed.",
+        )
+
+
+class StorageFull(Refusal):
+    code, status = "storage_full", 507
+
+    def __init__(self) -> None:
+        super().__init__("The server's disk is full, so it takes no writes.", "Try again once space has been freed.")
+
+
 class InternalError(Refusal):
     """Our fault, or the platform's. Unlike the others, the request may have been carried out."""
 
@@ -112,6 +129,10 @@ class InternalError(Refusal):
             f"The service failed, and the request may or may not have been applied (reference {reference}).",
             "Try again; if it persists, give the reference to the operator.",
         )
+
+
+class StorageError(Exception):
+    """The table or the queue failed. A write may or may not have been done. The engine's own error is the cause."""
 
 
 class ToolError(Exception):

@@ -45,12 +45,13 @@ def report(what: str, error: BaseException, **facts: object) -> str:
     """
     reference = secrets.token_hex(6)
     frames = traceback.extract_tb(error.__traceback__)
-    response = getattr(error, "response", None)
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     logger().error(
         what,
         extra={
             "reference": reference,
             "error": type(error).__name__,
+            "caused_by": error.__cause__ and type(error.__cause__).__name__,
             "aws_code": response.get("Error", {}).get("Code") if isinstance(response, dict) else None,
             "stack": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames[-8:]],
             **facts,

@@ -1,14 +1,12 @@
-"""CloudWatch metrics, as log lines in the embedded metric format: no request, and nothing to import."""
+"""CloudWatch metrics, as log lines in the embedded metric format, which take no request."""
 
-import json
 import os
-
-from sojourn import clock
 
 
 def record(name: str, value: int, unit: str = "Count") -> None:
     """Only where the template has named a namespace, so that a local server's output stays readable."""
     if namespace := os.environ.get("METRICS_NAMESPACE"):
-        directive = {"Namespace": namespace, "Dimensions": [[]], "Metrics": [{"Name": name, "Unit": unit}]}
-        line = {"_aws": {"Timestamp": clock.now(), "CloudWatchMetrics": [directive]}, name: value}
-        print(json.dumps(line), flush=True)  # noqa: T201
+        from aws_lambda_powertools.metrics import MetricUnit, single_metric  # A first tool call records nothing.
+
+        with single_metric(name, MetricUnit(unit), value, namespace=namespace):  # `Metrics` is shared by all threads.
+            pass

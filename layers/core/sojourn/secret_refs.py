@@ -2,37 +2,37 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
-
-from cachetools import TTLCache
+from typing import TYPE_CHECKING
 
 from sojourn import aws
 
+if TYPE_CHECKING:
+    from sojourn.parameter_store import ParameterStore
+
+_KEPT_SECONDS = 60
+
 
 class Vault:
-    def __init__(self, endpoint: str | None) -> None:
+    def __init__(self, endpoint: str | None, environment: Mapping[str, str] = os.environ) -> None:
+        """`endpoint` is an emulator's, or None for AWS."""
         self._endpoint = endpoint
-        # That a parameter is missing is kept too, so that strangers' requests cannot hammer Parameter Store.
-        self._parameters: TTLCache[str, str] = TTLCache(256, ttl=60)
+        self._environment = environment
         self._lock = threading.Lock()
 
     def get(self, reference: str | None) -> str | None:
         """None if the secret is not set, or blank."""
         source, _, name = (reference or "").partition(":")
-        value = self._parameter(name.strip()) if source == "ssm" else os.environ.get(name.strip(), "")
+        value = self.parameter(name.strip()) if source == "ssm" else self._environment.get(name.strip(), "")
         return value.strip() or None
 
-    def _parameter(self, name: str) -> str:
+    def parameter(self, name: str) -> str:
         with self._lock:
-            if (value := self._parameters.get(name)) is None:
-                try:
-                    value = self._ssm.get_parameter(Name=name, WithDecryption=True)["Parameter"]["Value"]
-                except self._ssm.exceptions.ParameterNotFound:
-                    value = ""
-                self._parameters[name] = value
-            return str(value)
+            return str(self._parameters.get(name, max_age=_KEPT_SECONDS, decrypt=True))
 
     @cached_property
-    def _ssm(self) -> Any:
-        return aws.storage_client("ssm", self._endpoint)
+    def _parameters(self) -> "ParameterStore":
+        from sojourn.parameter_store import ParameterStore  # It imports boto3, which a tool call need not wait for.
+
+        return ParameterStore(boto3_client=aws.storage_client("ssm", self._endpoint))

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from sojourn import aws, jsontext, logs
+from sojourn import jsontext, logs
 from sojourn.chat.messages import Message
 from sojourn.errors import DeliveryError
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.lifecycle import Key
-from sojourn.settings import Settings
+from sojourn.storage.fifo import Fifo
+from sojourn.storage.table import Key
 
 if TYPE_CHECKING:
-    from mypy_boto3_sqs import SQSClient
+    from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 ReadAhead = Callable[[list[Key]], AbstractContextManager[None]]
 
@@ -27,46 +27,44 @@ _LONGEST_PAUSE_SECONDS = 11 * 3600  # SQS hides a message for 12 hours at most.
 
 
 class Queue:
-    def __init__(self, client: "SQSClient", url: str) -> None:
-        self._client = client
-        self._url = url
-
-    @classmethod
-    def from_settings(cls, settings: Settings) -> Self:
-        return cls(aws.storage_client("sqs", settings.storage_endpoint), settings.queue_url)
+    def __init__(self, fifo: Fifo) -> None:
+        self._fifo = fifo
 
     def send(self, message: Message, reads: list[Key]) -> None:
         """The group is the conversation: one person's messages run in order, and nobody waits for anyone else.
 
         `reads` lets the worker fetch in one request what it will need.
         """
-        self._client.send_message(
-            QueueUrl=self._url,
-            MessageBody=jsontext.dump({"pipe": message.pipe, "id": message.id, "reads": reads}).decode(),
-            MessageGroupId=message.conversation.digest,
-            MessageDeduplicationId=f"{message.id}-{message.arrived_at}",
-        )
+        body = jsontext.dump({"pipe": message.pipe, "id": message.id, "reads": reads}).decode()
+        self._fifo.send(body, group=message.conversation.digest, once=f"{message.id}-{message.arrived_at}")
 
     def consume(self, event: JsonObject, read_ahead: ReadAhead, handle: Callable[[str, str, bool], None]) -> JsonObject:
         """Call `handle(pipe, message_id, is_last_attempt)` for each record, and report those to be retried."""
-        records = event["Records"]
-        for index, record in enumerate(records):
-            receives = int(record["attributes"]["ApproximateReceiveCount"])
+        # The function that only sends need not wait for this import.
+        from aws_lambda_powertools.utilities.batch import SqsFifoPartialProcessor, process_partial_response
+
+        def handle_record(record: "SQSRecord") -> None:
+            receives = int(record.attributes.approximate_receive_count)
             try:
-                body = jsontext.load(record["body"].encode())
+                body = record.json_body
                 logs.correlate(body["id"])
                 with read_ahead([Key(*key) for key in body["reads"]]):
                     handle(body["pipe"], body["id"], receives >= TURN_RECEIVES)
             except Exception as error:
-                pause = _RETRY_SECONDS ** min(receives, MAX_RECEIVES - 1)
-                if isinstance(error, DeliveryError):
-                    logs.report("A reply is not delivered yet", error, receives=receives, cause=str(error))
-                    pause = min(max(pause, math.ceil(error.retry_after or 0)), _LONGEST_PAUSE_SECONDS)
-                else:
-                    logs.report("A turn was interrupted and will be retried", error, receives=receives)
                 # The conversation waits behind this message, so it must not sit out the whole visibility timeout.
-                self._client.change_message_visibility(
-                    QueueUrl=self._url, ReceiptHandle=record["receiptHandle"], VisibilityTimeout=pause
-                )
-                return {"batchItemFailures": [{"itemIdentifier": later["messageId"]} for later in records[index:]]}
-        return {"batchItemFailures": []}
+                self._fifo.hide(record.receipt_handle, _pause_after(error, receives))
+                raise
+
+        processor = SqsFifoPartialProcessor()  # It holds its batch, so threads cannot share one.
+        processor.raise_on_entire_batch_failure = False  # Lambda would log the errors' messages, which may quote users.
+        return dict(process_partial_response(event, handle_record, processor))
+
+
+def _pause_after(error: Exception, receives: int) -> int:
+    """Log the failure, and say in how many seconds to try again."""
+    pause: int = _RETRY_SECONDS ** min(receives, MAX_RECEIVES - 1)
+    if not isinstance(error, DeliveryError):
+        logs.report("A turn was interrupted and will be retried", error, receives=receives)
+        return pause
+    logs.report("A reply is not delivered yet", error, receives=receives, cause=str(error))
+    return min(max(pause, math.ceil(error.retry_after or 0)), _LONGEST_PAUSE_SECONDS)

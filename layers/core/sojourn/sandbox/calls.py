@@ -4,11 +4,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from botocore.exceptions import BotoCoreError, ClientError
-
 from sojourn import jsontext, logs
 from sojourn.clock import Instant
-from sojourn.errors import DataLimit, Refusal, TooLarge, ToolError
+from sojourn.errors import DataLimit, Refusal, StorageError, TooLarge, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import faults
 from sojourn.sandbox.data.records import Records
@@ -49,7 +47,7 @@ class Call:
             )
         try:
             result = tools[self.tool].run(records, self.arguments)
-        except (ToolError, Refusal, BotoCoreError, ClientError):
+        except (ToolError, Refusal, StorageError):
             raise
         except Exception as error:  # A bug in a scenario's code: the call is traced, like any that fails.
             reference = logs.report("A tool crashed", error, tool=self.tool)

@@ -6,16 +6,10 @@ from typing import NamedTuple, Self
 
 from sojourn.clock import Duration, Instant
 from sojourn.jsontext import JsonObject
+from sojourn.storage.table import Key as Key
 
 END = "end"
 DELETE = "delete"
-
-
-class Key(NamedTuple):
-    """Where an item lives in the table."""
-
-    pk: str
-    sk: str
 
 
 class Reason(StrEnum):

@@ -6,7 +6,7 @@ directly after the newest entry, so one Query of two items tells an instance all
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ from sojourn import jsontext
 from sojourn.clock import DAY, Instant
 from sojourn.errors import SessionNotFound, TooLarge
 from sojourn.jsontext import Json
-from sojourn.sessions.lifecycle import DELETE, Entry, Header, Key, Policy, Session
-from sojourn.storage.dynamodb import Item, Table, item, key_of, pack, unpack
+from sojourn.sessions.lifecycle import DELETE, Entry, Header, Session
+from sojourn.sessions.stored import entry_from, header_from, stored_entry, stored_header
+from sojourn.storage.table import Item, Key, Table, item, key_of, pack, unpack
 
 HEAD = "head"
 TIMER = "timer"
@@ -72,7 +73,7 @@ class SessionStore:
 
     def create(self, session: Session, parts: Mapping[str, Json], owns: Sequence[Key]) -> None:
         header = session.header
-        text = jsontext.dump({**vars(header), "policy": asdict(header.policy)})
+        text = jsontext.dump(stored_header(header))
         head = item(_key(header.id, HEAD), session.header.hard_expires_at + header.policy.retention, punctual=True)
         first = [{**head, "body": pack(text)}, _timer(header.id, session.next_check(header.created_at))]
         if session.tail:
@@ -94,8 +95,7 @@ class SessionStore:
         found = self._table.newest(_PARTITION + session_id, first, HEAD, most)
         if not found or found[0]["sk"] != HEAD:
             return None
-        stored, _ = unpack(found[0]["body"])
-        header = Header(**{**stored, "policy": Policy(**stored["policy"])})
+        header = header_from(unpack(found[0]["body"])[0])
         entries = [self._opened(stored) for stored in found[1:]]
         return Session(header, entries[0] if entries else None)
 
@@ -182,7 +182,7 @@ class SessionStore:
     def remove_rest(self, session_id: str) -> None:
         """Remove what a session left behind. Safe to repeat, also after a crash half-way."""
         pk = _PARTITION + session_id
-        rest = list(self._table.query(pk, _PART, TIMER, ProjectionExpression="pk, sk, owns"))
+        rest = list(self._table.query(pk, _PART, TIMER, only=["owns"]))
         for owned in sorted({Key(*key) for found in rest for key in jsontext.load(found.get("owns", b"[]"))}):
             self._table.delete_if(owned, "session", session_id)  # A pointer may have moved on to a newer session.
 
@@ -217,7 +217,7 @@ class SessionStore:
     def _opened(self, stored: Item) -> Any:
         value, size = unpack(stored["body"])
         if stored["sk"].startswith(_ENTRY):
-            value = _entry(value)
+            value = entry_from(value)
         self._keep(key_of(stored), value, size)
         return value
 
@@ -241,19 +241,11 @@ def _entry_key(session_id: str, seq: int) -> Key:
 
 
 def _text_of(entry: Entry) -> bytes:
-    fields = dict(vars(entry))
-    if entry.preceded_by is None:
-        del fields["preceded_by"]
-    return jsontext.dump(fields)
-
-
-def _entry(fields: Json) -> Entry:
-    before = fields.pop("preceded_by", None)
-    return Entry(**fields, preceded_by=before and Entry(**before))
+    return jsontext.dump(stored_entry(entry))
 
 
 def _entry_in(stored: Item) -> Entry:
-    return _entry(unpack(stored["body"])[0])
+    return entry_from(unpack(stored["body"])[0])
 
 
 def _unbroken(slots: Iterable[Entry], first: int, last: int) -> Iterator[Entry]:

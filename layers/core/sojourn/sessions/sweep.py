@@ -4,17 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sojourn.clock import SECOND, Duration, Instant
 from sojourn.sessions.log import Sessions
-from sojourn.storage.dynamodb import DUE_SHARDS, Table, key_of
+from sojourn.storage.table import Item, Table, key_of
+
+_THREADS = 8
 
 
 def sweep(table: Table, now: Instant) -> list[Duration]:
     """Delete what is due, as TTL would days later. Returns how late each deletion was."""
 
-    def sweep_shard(shard: int) -> list[Duration]:
-        return [now - due["ttl"] * SECOND for due in table.due(shard, now) if table.delete_if_due(key_of(due), now)]
+    def delete(due: Item) -> Duration | None:
+        return now - due["ttl"] * SECOND if table.delete_if_due(key_of(due), now) else None
 
-    with ThreadPoolExecutor(DUE_SHARDS) as pool:
-        return [delay for delays in pool.map(sweep_shard, range(DUE_SHARDS)) for delay in delays]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return [delay for delay in pool.map(delete, table.due(now)) if delay is not None]
 
 
 def on_timer(sessions: Sessions, session_id: str) -> None:

@@ -1,1 +1,1 @@
-"""The one table that holds everything, and the engines behind it. It knows keys and items, and no session."""
+"""The table and the queue as protocols, and AWS's engines behind them. It knows keys and items, and no session."""

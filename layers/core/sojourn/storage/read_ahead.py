@@ -1,16 +1,16 @@
 """One round trip in place of several, where it is known beforehand which items a piece of work will read."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
-from sojourn.sessions.lifecycle import Key
-from sojourn.storage.dynamodb import Item, Table, key_of
+from sojourn.storage.dynamodb import DynamoTable
+from sojourn.storage.table import Item, Key, Table, key_of
 
 _read: ContextVar[dict[Key, Item | None]] = ContextVar("read")
 
 
-class ReadAheadTable(Table):
+class ReadAheadTable(DynamoTable):
     @contextmanager
     def having_read(self, keys: Sequence[Key]) -> Iterator[None]:
         """In this block, the first read of each key needs no request. It must come before any write to that key."""
@@ -29,3 +29,7 @@ class ReadAheadTable(Table):
         unread = [key for key in keys if key not in read]
         yield from filter(None, [read.pop(key) for key in keys if key in read])
         yield from super().get_all(unread)
+
+
+def having_read(table: Table, keys: Sequence[Key]) -> AbstractContextManager[None]:
+    return table.having_read(keys) if isinstance(table, ReadAheadTable) else nullcontext()

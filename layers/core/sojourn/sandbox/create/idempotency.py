@@ -7,7 +7,7 @@ from sojourn.clock import HOUR, SECOND, Clock
 from sojourn.errors import InvalidRequest
 from sojourn.sessions.lifecycle import Key
 from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Item, Table, item
+from sojourn.storage.table import Item, Table, item
 
 
 class Attempt(NamedTuple):

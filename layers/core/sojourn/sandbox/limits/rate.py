@@ -12,7 +12,7 @@ from sojourn.clock import DAY, HOUR, MINUTE, Clock, Duration, rfc3339, seconds
 from sojourn.errors import BudgetLimit, RateLimit
 from sojourn.sessions.lifecycle import Key
 from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
+from sojourn.storage.table import Table
 
 _BATCHES_PER_LIMIT = 40
 _FIRST_BATCH = 50
