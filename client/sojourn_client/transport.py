@@ -48,7 +48,8 @@ class Transport:
         if content:
             headers["content-type"] = "application/json"
         if content and len(content) > _WORTH_PACKING:
-            content, headers["content-encoding"] = gzip.compress(content, 1), "gzip"
+            # Not `Content-Encoding`: API Gateway reads whatever is typed as JSON as text, which ruins gzip.
+            content, headers["content-type"] = gzip.compress(content, 1), "application/gzip"
         response = self._answered(
             method, self.url + path, headers=headers, params=given(query or {}), content=content, files=files
         )

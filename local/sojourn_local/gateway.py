@@ -1,12 +1,16 @@
-"""API Gateway's HTTP API, as a WSGI application."""
+"""API Gateway's HTTP API, as a WSGI application.
+
+It is as strict as the real one, so that a request which works here also works deployed.
+"""
 
 import base64
+import json
 import time
 import uuid
 from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, unquote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from sojourn.errors import Forbidden, InternalError, NotFound, Refusal, TooLarge
@@ -15,10 +19,11 @@ from sojourn.web.http import Response
 from sojourn_local.template import Properties, UnsupportedTemplate
 
 LAMBDA_PAYLOAD_BYTES = 6 * 2**20
+HEAD_BYTES = 10_240  # The request line and the headers' values, together.
 
 _GREEDY = "{proxy+}"
 _OWN_NAMES = ("127.0.0.1", "localhost")
-_TEXT_TYPES = ("application/json", "text/")
+_TEXT_TYPES = ("application/json", "application/javascript", "application/xml")  # And text/*.
 
 
 class Route(NamedTuple):
@@ -61,25 +66,36 @@ class Gateway:
         # API Gateway, too, answers only to its own name. Here that also stops a web page that rebinds its DNS.
         if environ.get("HTTP_HOST", "").lower().partition(":")[0] not in _OWN_NAMES:
             raise Forbidden("This server answers only to its own name.", "Call it as 127.0.0.1 or localhost.")
-        path = environ["REQUEST_URI"].partition("?")[0]
+        headers = _headers(environ)
+        if len(environ["REQUEST_URI"]) + sum(map(len, headers.values())) > HEAD_BYTES:
+            raise TooLarge(
+                f"The address and the headers are larger than the gateway's limit of {HEAD_BYTES:,} bytes.",
+                "Send shorter ones.",
+            )
+        # The real one decodes the path, so an encoded / still divides it and an encoded ? still ends it.
+        path = unquote(environ["REQUEST_URI"].partition("?")[0]).partition("?")[0]
         route = next((route for route in self._routes if route.matches(path)), None)
         if route is None:
             raise NotFound("The template has no route for this path.", "Check the address.")
-        event = _event(environ, path, route)
-        if len(event.get("body", "").encode()) > LAMBDA_PAYLOAD_BYTES:
+        event = _event(environ, headers, path, route)
+        if len(json.dumps(event, ensure_ascii=False).encode()) > LAMBDA_PAYLOAD_BYTES:
             raise TooLarge(
-                f"The body is larger than Lambda's limit of {LAMBDA_PAYLOAD_BYTES} bytes.",
-                "Send it with `Content-Encoding: gzip`, or send less.",
+                f"Encoded as an event, the request is larger than Lambda's limit of {LAMBDA_PAYLOAD_BYTES} bytes.",
+                "Compress the body and send it as `Content-Type: application/gzip`, or send less.",
             )
         return route.invoke(event)
 
 
-def _event(environ: WSGIEnvironment, path: str, route: Route) -> Properties:
-    headers = {
+def _headers(environ: WSGIEnvironment) -> dict[str, str]:
+    return {
         name.removeprefix("HTTP_").replace("_", "-").lower(): value
         for name, value in environ.items()
         if name.startswith("HTTP_") or name in ("CONTENT_TYPE", "CONTENT_LENGTH")
+        if name != "HTTP_X_FORWARDED_PORT"  # That is the gateway's to say, and ours is part of the domain.
     }
+
+
+def _event(environ: WSGIEnvironment, headers: dict[str, str], path: str, route: Route) -> Properties:
     route_key, query = f"ANY {route.path}", environ.get("QUERY_STRING", "")
     event: Properties = {
         "version": "2.0",
@@ -106,9 +122,8 @@ def _event(environ: WSGIEnvironment, path: str, route: Route) -> Properties:
 
 
 def _body(body: bytes, headers: dict[str, str]) -> Properties:
-    if headers.get("content-type", "").startswith(_TEXT_TYPES):
-        try:
-            return {"body": body.decode()}
-        except UnicodeError:
-            pass
+    """The content type alone decides what is text: neither the bytes nor `Content-Encoding` do."""
+    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type in _TEXT_TYPES or media_type.startswith("text/"):
+        return {"body": body.decode(errors="replace")}
     return {"body": base64.b64encode(body).decode(), "isBase64Encoded": True}

@@ -11,7 +11,7 @@ from tests.support.app import TEMPLATE, refusal
 
 pytestmark = pytest.mark.slow
 
-GZIP = {"content-encoding": "gzip"}
+GZIP = "application/gzip"
 ROOM = MAX_UNPACKED_BYTES - 100
 
 _WITH_TOOLS = '{"data":{"a":[{"id":1}]},"tools":['
@@ -54,10 +54,10 @@ FILES = {
 def test_the_worst_bodies_and_files_are_refused_within_the_functions_memory_and_time(real_app, fleet, subtests):
     instance = fleet("SandboxApi")
     bomb = gzip.compress(bytes(2**24)) * 250  # Four gigabytes.
-    requests = {"a bomb": lambda: real_app.create(bomb, headers=GZIP)}
+    requests = {"a bomb": lambda: real_app.create(bomb, content_type=GZIP)}
     requests["a file that is a bomb"] = lambda: real_app.create(data={"file": (io.BytesIO(bomb), "a.csv.gz")})
     for name, make in BODIES.items():
-        requests[name] = lambda make=make: real_app.create(gzip.compress(make(), 1), headers=GZIP)
+        requests[name] = lambda make=make: real_app.create(gzip.compress(make(), 1), content_type=GZIP)
     for name, make in FILES.items():
         requests[name] = lambda name=name, make=make: real_app.upload({f"{name}.gz": gzip.compress(make(), 1)})
 

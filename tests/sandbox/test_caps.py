@@ -95,7 +95,7 @@ def test_what_is_too_large_is_refused_not_cut(app, value):
 
 def test_oversized_deep_and_overcompressed_bodies_are_refused(app):
     bomb = gzip.compress(b" " * 17 * 2**20)
-    assert refusal(app.create(bomb, headers={"content-encoding": "gzip"})) == (413, "too_large")
+    assert refusal(app.create(bomb, content_type="application/gzip")) == (413, "too_large")
     assert refusal(app.create("[" * 200_000)) == (413, "too_large")
     assert refusal(app.create(" " * 7 * 2**20)) == (413, "too_large")
 

@@ -95,8 +95,8 @@ def test_the_answer_reports_the_keys_that_were_inferred(app):
 
 def test_a_body_may_be_gzipped_or_start_with_a_byte_order_mark(app):
     body = gzip.compress(json.dumps({"data": NOTES}).encode("utf-8-sig"))
-    assert len(Sandbox(app, app.create(body, headers={"content-encoding": "gzip"})).records()) == 2
-    assert refusal(app.create(body[:-9], headers={"content-encoding": "gzip"})) == (400, "invalid_request")
+    assert len(Sandbox(app, app.create(body, content_type="application/gzip")).records()) == 2
+    assert refusal(app.create(body[:-9], content_type="application/gzip")) == (400, "invalid_request")
 
 
 def test_every_record_of_a_collection_in_many_chunks_is_found(app):

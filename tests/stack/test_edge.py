@@ -66,3 +66,20 @@ def test_a_new_instance_makes_no_sandbox_once_the_day_is_used_up(app):
             app.stack.resources.dynamodb.put_item(TableName=app.stack.resources.table, Item=full)
     app.cold_start()
     assert refusal(app.create(address="192.0.2.2")) == (429, "budget_limit")
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [("127.0.0.1:3000", "127.0.0.1:3000"), ("localhost:3000", "localhost:3000"), ("other.example", "localhost:3000")],
+)
+def test_under_sam_local_headers_are_found_in_title_case_and_addresses_have_the_port(app, host, expected):
+    """tests/deployment/test_sam_local.py has SAM's own code build such events."""
+
+    def answer(function, event):
+        event["requestContext"]["domainName"] = "localhost"
+        headers = event["headers"] | {"host": host, "x-forwarded-port": "3000", "x-forwarded-proto": "http"}
+        event["headers"] = {name.title(): value for name, value in headers.items()}
+        return json.loads(app.stack.invoke(function, event)["body"])
+
+    assert answer("SandboxApi", sample("sandbox_api"))["mcp_url"].startswith(f"http://{expected}/mcp/")
+    assert answer("ChatApi", sample("chat_api"))["status"] == "queued"

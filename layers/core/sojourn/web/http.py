@@ -18,6 +18,8 @@ MAX_UNPACKED_BYTES = 16 * 2**20
 MAX_IDEMPOTENCY_KEY = 255
 MAX_RESPONSE_BYTES = 6 * 2**20 - 4096  # What Lambda may return, less our headers.
 
+_REPLACEMENT = "\N{REPLACEMENT CHARACTER}".encode()
+
 
 class File(NamedTuple):
     name: str
@@ -28,6 +30,7 @@ class File(NamedTuple):
 class Request:
     method: str
     path: str
+    """Already percent-decoded: the gateway does that."""
     query_string: str
     headers: dict[str, str]
     raw_body: bytes
@@ -37,8 +40,9 @@ class Request:
     @classmethod
     def from_event(cls, event: JsonObject, public_url: str | None) -> Self:
         """The caller's address and our own are the gateway's word, never a header that the caller could set."""
-        context, headers, body = event["requestContext"], event.get("headers") or {}, event.get("body") or ""
-        own_url = f"{headers.get('x-forwarded-proto', 'https')}://{context['domainName']}"
+        context, body = event["requestContext"], event.get("body") or ""
+        # AWS sends the names in lower case, and `sam local` in Title-Case.
+        headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
         return cls(
             method=context["http"]["method"],
             path=event["rawPath"],
@@ -46,7 +50,7 @@ class Request:
             headers=headers,
             raw_body=base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(),
             address=context["http"]["sourceIp"],
-            base_url=(public_url or own_url).rstrip("/"),
+            base_url=(public_url or _own_url(context["domainName"], headers)).rstrip("/"),
         )
 
     @property
@@ -71,7 +75,19 @@ class Request:
         if encoding not in ("identity", "gzip"):
             raise InvalidRequest("`Content-Encoding` is not gzip.", "Send the body plain or as gzip.")
         is_packed = encoding == "gzip" or self.media_type in ("application/gzip", "application/x-gzip")
+        if self._was_altered:
+            raise InvalidRequest(
+                "The body's `Content-Type` makes the gateway read it as text, but it is "
+                + ("gzip." if is_packed else "not valid UTF-8."),
+                "Send gzip as `Content-Type: application/gzip`." if is_packed else "Send it as UTF-8.",
+            )
         return gunzip(self.raw_body, "The body") if is_packed else self.raw_body
+
+    @property
+    def _was_altered(self) -> bool:
+        """In a body that it takes for text, the gateway replaces what is not UTF-8. Only the length gives that away."""
+        length = str(len(self.raw_body))
+        return self.headers.get("content-length", length) != length and _REPLACEMENT in self.raw_body
 
     def json(self) -> Json:
         return _parsed(self.body, "The body")
@@ -81,6 +97,14 @@ class Request:
 
     def query_as(self, model: type[M]) -> M:
         return validated(model, dict(parse_qsl(self.query_string)), strict=False)
+
+
+def _own_url(domain: str, headers: dict[str, str]) -> str:
+    if domain == "localhost" and (port := headers.get("x-forwarded-port")):
+        # `sam local` gives this name, without a port, even when it is called at the address that it prints.
+        printed = f"127.0.0.1:{port}"
+        domain = printed if headers.get("host") == printed else f"localhost:{port}"
+    return f"{headers.get('x-forwarded-proto', 'https')}://{domain}"
 
 
 def read_as(model: type[M], text: bytes, what: str) -> M:

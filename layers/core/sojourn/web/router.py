@@ -8,7 +8,6 @@ import inspect
 import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
-from urllib.parse import unquote
 
 from sojourn import logs, timeouts
 from sojourn.errors import InternalError, MethodNotAllowed, NotFound, Refusal, TooLarge
@@ -63,7 +62,7 @@ class Router:
         for candidate in self.routes:
             if match := candidate.pattern.fullmatch(request.path):
                 if candidate.method == request.method:
-                    return candidate.endpoint(request, **{k: unquote(v) for k, v in match.groupdict().items()})
+                    return candidate.endpoint(request, **match.groupdict())
                 allowed.append(candidate.method)
         if allowed:
             raise MethodNotAllowed(request.method, allowed)
