@@ -48,7 +48,7 @@ deployment: .venv/.dev $(SAM) $(CLOUD) ## sam build, and sam deploy to ministack
 bench: .venv/.dev .tools/peers-tools/.ready .tools/peers-chat/.ready ## Sojourn beside its peers; needs Linux
 	rm -rf .tools/layer
 	$(MAKE) --silent -C layers/core -f ../Makefile build-CoreLayer \
-		ARTIFACTS_DIR="$(CURDIR)/.tools/layer" PYTHON="$(CURDIR)/$(BIN)/python" MACHINE=$$(uname -m)
+		ARTIFACTS_DIR="$(CURDIR)/.tools/layer" LAYER_PYTHON="$(CURDIR)/$(BIN)/python" LAYER_MACHINE=$$(uname -m)
 	$(BIN)/python -m benchmarks $(ROWS)
 
 bench-wide: .venv/.dev ## Every feature through every interface, at three sizes; needs Chromium
@@ -89,6 +89,7 @@ requirements: ## Compile the pinned requirements files
 		--no-emit-package rich --no-emit-package pygments $$(sed -n 's/^\([a-z][a-z0-9-]*\)==.*/--no-emit-package \1/p' layers/core/requirements.txt)
 	$(COMPILE) --python-version 3.11 --group sam -o requirements/sam.txt
 	$(COMPILE) --python-version 3.13 --group cloud -o requirements/cloud.txt
+	$(COMPILE) --python-version 3.11 --group frameworks -o requirements/frameworks.txt
 	$(COMPILE) --python-version 3.11 --group peers-tools -o requirements/peers-tools.txt
 	$(COMPILE) --python-version 3.11 --group peers-chat -o requirements/peers-chat.txt
 
@@ -108,7 +109,9 @@ $(SAM): requirements/sam.txt
 $(CLOUD): requirements/cloud.txt
 	python3.13 -m venv .tools/cloud
 	.tools/cloud/bin/pip install --quiet --no-deps --requirement $<
-.tools/peers-%/.ready: requirements/peers-%.txt | $(BIN)/pip
+	@touch $@
+
+.tools/%/.ready: requirements/%.txt | $(BIN)/pip
 	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-deps --requirement $<
 	@touch $@

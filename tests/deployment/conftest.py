@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 
 import httpx2
 import pytest
@@ -74,15 +75,15 @@ def routes_in(transformed):
 
 @pytest.fixture(scope="session")
 def lambda_build(tmp_path_factory):
-    """For Lambda's processor, as it is deployed."""
-    sam("build", "--build-dir", folder := tmp_path_factory.mktemp("arm64"))
+    """For Lambda's processor, as it is deployed, from a shell whose variables name another Python and processor."""
+    sam("build", "--build-dir", folder := tmp_path_factory.mktemp("arm64"), PYTHON=sys.executable, MACHINE="x86_64")
     return folder
 
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """The same for this machine's processor, so that it can run here."""
-    sam("build", "--build-dir", folder := tmp_path_factory.mktemp("native"), MACHINE=platform.machine())
+    sam("build", "--build-dir", folder := tmp_path_factory.mktemp("native"), LAYER_MACHINE=platform.machine())
     return folder
 
 
