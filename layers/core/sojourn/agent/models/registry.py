@@ -8,7 +8,17 @@ from dataclasses import replace
 
 from sojourn import jsontext
 from sojourn.agent.config import Agent
-from sojourn.agent.models.types import AgentSaid, Completion, Model, Prompt, ToolCall, tokens_in, usable_name, usage
+from sojourn.agent.models.types import (
+    AgentSaid,
+    Completion,
+    Model,
+    OnText,
+    Prompt,
+    ToolCall,
+    tokens_in,
+    usable_name,
+    usage,
+)
 from sojourn.errors import ModelError
 from sojourn.secret_refs import Vault
 from sojourn.timeouts import within
@@ -23,7 +33,13 @@ class Models:
         self._made: dict[str, tuple[str | None, Model]] = {}
 
     def complete(
-        self, agent: Agent, prompt: Prompt, charge: Callable[[dict[str, int]], None], *, timeout: float
+        self,
+        agent: Agent,
+        prompt: Prompt,
+        charge: Callable[[dict[str, int]], None],
+        *,
+        timeout: float,
+        on_text: OnText | None = None,
     ) -> Completion:
         """Raises ModelError. A provider that fails is never replaced by another. An unusable answer is charged too."""
         key = self._key(agent)
@@ -33,7 +49,10 @@ class Models:
                 completion = replace(completion, usage=usage(tokens_in(prompt), tokens_in(completion.said), 0, 0))
         charge(completion.usage)
         with _as_model_errors():
-            return _usable(completion)
+            completion = _usable(completion)
+        if on_text and completion.said.text.strip():
+            on_text(completion.said.text)
+        return completion
 
     def _key(self, agent: Agent) -> str | None:
         choice = agent.model

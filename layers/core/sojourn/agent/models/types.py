@@ -19,6 +19,9 @@ SUMMARISE = (
 REQUEST_SECONDS = 120
 ATTEMPTS = 3
 
+_TOKENS_AROUND_A_MESSAGE = 3
+_TOKENS_OF_AN_IMAGE = 1600  # Providers scale an image down to about this.
+
 
 @dataclass(frozen=True)
 class ToolSpec:
@@ -41,8 +44,18 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class File:
+    """An image, a PDF or a text file. A model that cannot read it gets a line that says so."""
+
+    name: str
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class UserSaid:
     text: str
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,9 @@ class ToolSaid:
 
 
 Said = UserSaid | AgentSaid | ToolSaid
+
+OnText = Callable[[str], None]
+"""Gets all of an answer's text so far that the person may see. What it raises abandons the call."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +115,29 @@ def usage(fresh: int | None, output: int | None, cache_read: int | None, cache_w
     }
 
 
-def tokens_in(content: Json) -> int:
+def tokens_in(content: Prompt | Said | Sequence[Said]) -> int:
     """An estimate on the high side, since every model counts in its own way."""
-    return len(jsontext.dump(content)) // 3
+    match content:
+        case Prompt():
+            return _tokens_of(content.system, content.tools) + tokens_in(content.said)
+        case UserSaid():
+            return _tokens_of(content.text) + sum(map(_tokens_of_file, content.files))
+        case AgentSaid():
+            return _tokens_of(content.text, content.calls)
+        case ToolSaid():
+            return _tokens_of(content.call_id, content.text)
+    return sum(map(tokens_in, content))
+
+
+def _tokens_of(*values: Json) -> int:
+    return _TOKENS_AROUND_A_MESSAGE + len(jsontext.dump(values)) // 3
+
+
+def _tokens_of_file(file: File) -> int:
+    if file.media_type.startswith("image/"):
+        return _TOKENS_OF_AN_IMAGE
+    # Most of a PDF's bytes are fonts and pictures.
+    return len(file.data) // (50 if file.media_type == "application/pdf" else 3)
 
 
 def clipped(text: str, longest: int) -> str:
