@@ -28,6 +28,17 @@ class InvalidData(Refusal):
     code, status = "invalid_data", 400
 
 
+class Question(InvalidData):
+    """Data that can be read in more than one way. An `option` for the file or collection that it is `about` settles it,
+    and `choices` are its likely values, each with what it would mean."""
+
+    def __init__(self, detail: str, remedy: str, *, option: str, about: str, choices: list[tuple[object, str]]) -> None:
+        super().__init__(detail, remedy)
+        self.option = option
+        self.about = about
+        self.choices = choices
+
+
 class Unauthorized(Refusal):
     code, status = "unauthorized", 401
 

@@ -11,6 +11,17 @@ Object = dict[str, Any]
 Id = str | int
 
 
+class Choice(TypedDict):
+    value: Any
+    meaning: str
+
+
+class OpenQuestion(TypedDict):
+    option: str
+    about: str
+    choices: list[Choice]
+
+
 class Problem(TypedDict):
     type: str
     title: str
@@ -18,6 +29,7 @@ class Problem(TypedDict):
     code: str
     detail: str
     remedy: str
+    question: NotRequired[OpenQuestion]
 
 
 class Health(TypedDict):
