@@ -170,6 +170,7 @@ Rules:
 Conditions:
   HasSandboxes: !Equals [!Ref Sandboxes, "on"]
   HasChat: !Equals [!Ref Chat, "on"]
+  HasChatAlone: !And [!Condition HasChat, !Not [!Condition HasSandboxes]]
   HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasConcurrencyCap: !Not [!Equals [!Ref SandboxConcurrency, "0"]]
@@ -267,10 +268,67 @@ Resources:
   Api:
     Type: AWS::Serverless::HttpApi
     Properties:
+      # A route stays when its half is off, and the other half answers it with 404. CloudFormation never removes a
+      # route's settings from a stage, and API Gateway refuses to update a stage that has settings for a lost route.
+      DefinitionBody:
+        openapi: 3.0.1
+        info: {title: !Ref AWS::StackName, version: "1.0"}
+        x-amazon-apigateway-binary-media-types: ["*/*"] # Without it, `sam local` fails on gzip. An HTTP API needs none.
+        paths:
+          /:
+            x-amazon-apigateway-any-method:
+              responses: {}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                payloadFormatVersion: "2.0"
+                uri: !If
+                  - HasSandboxes
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${SandboxApi.Arn}/invocations
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ChatApi.Arn}/invocations
+          /{proxy+}:
+            x-amazon-apigateway-any-method:
+              responses: {}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                payloadFormatVersion: "2.0"
+                uri: !If
+                  - HasSandboxes
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${SandboxApi.Arn}/invocations
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ChatApi.Arn}/invocations
+          /v1/pipes/{proxy+}:
+            x-amazon-apigateway-any-method:
+              responses: {}
+              x-amazon-apigateway-integration:
+                type: aws_proxy
+                httpMethod: POST
+                payloadFormatVersion: "2.0"
+                uri: !If
+                  - HasChat
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ChatApi.Arn}/invocations
+                  - !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${SandboxApi.Arn}/invocations
       # Each half's route has a throttle of its own, so a flood of one leaves the other its share.
+      RouteSettings:
+        ANY /{proxy+}:
+          ThrottlingRateLimit: !If [HasSandboxes, !Ref SandboxRequestsPerSecond, 1]
+          ThrottlingBurstLimit: !If [HasSandboxes, 400, 10]
+        ANY /v1/pipes/{proxy+}:
+          ThrottlingRateLimit: !If [HasChat, !Ref ChatRequestsPerSecond, 1]
+          ThrottlingBurstLimit: !If [HasChat, 200, 10]
       DefaultRouteSettings: # What is left: the start page.
         ThrottlingRateLimit: 2
         ThrottlingBurstLimit: 50
+
+  # The functions' events grant the rest: SandboxApi's covers every path.
+  ChatApiAlonePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasChatAlone
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ChatApi
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
 
   Domain:
     Type: AWS::ApiGatewayV2::DomainName
@@ -344,9 +402,6 @@ Resources:
             ApiId: !Ref Api
             Method: ANY
             Path: /{proxy+}
-            RouteSettings:
-              ThrottlingRateLimit: !Ref SandboxRequestsPerSecond
-              ThrottlingBurstLimit: 400
         Root:
           Type: HttpApi
           Properties:
@@ -373,9 +428,6 @@ Resources:
             ApiId: !Ref Api
             Method: ANY
             Path: /v1/pipes/{proxy+}
-            RouteSettings:
-              ThrottlingRateLimit: !Ref ChatRequestsPerSecond
-              ThrottlingBurstLimit: 200
 
   AgentWorker:
     Type: AWS::Serverless::Function

@@ -28,6 +28,7 @@ _IGNORED = (
     "AWS::ApiGatewayV2::DomainName",
     "AWS::CloudWatch::",
     "AWS::IAM::",
+    "AWS::Lambda::Permission",
     "AWS::Logs::",
     "AWS::SNS::",
 )

@@ -1,4 +1,6 @@
 import os
+import re
+import subprocess
 from unittest import mock
 
 import pytest
@@ -48,6 +50,32 @@ def test_under_the_defaults_a_day_of_anonymous_requests_costs_less_than_ten_doll
     start_page = TEMPLATE.resources("AWS::Serverless::HttpApi")["Api"]["DefaultRouteSettings"]["ThrottlingRateLimit"]
     requests = 86400 * (default["SandboxRequestsPerSecond"] + default["ChatRequestsPerSecond"] + start_page)
     assert (default["DailyUnits"] + requests * rate.units_for(daily_cost.FREE_BYTES, duration=5)) / 10**6 < 10
+
+
+def test_the_routes_that_are_deployed_are_the_functions_events_and_outlast_their_half():
+    api = TEMPLATE.resources("AWS::Serverless::HttpApi")["Api"]
+    paths = api["DefinitionBody"]["paths"]
+    events = {t.properties["Path"]: t.function for t in TEMPLATE.triggers() if t.kind == "HttpApi"}
+    assert paths.keys() == events.keys()
+    assert api["RouteSettings"].keys() <= {f"ANY {path}" for path in paths}
+    for path, function in events.items():
+        uri = paths[path]["x-amazon-apigateway-any-method"]["x-amazon-apigateway-integration"]["uri"]
+        condition, when_on, when_off = uri["If"]
+        [other] = set(events.values()) - {function}
+        assert condition == TEMPLATE.document["Resources"][function]["Condition"]
+        assert f"${{{function}.Arn}}" in when_on["Sub"]
+        assert f"${{{other}.Arn}}" in when_off["Sub"]
+
+
+@pytest.mark.parametrize("layer", ["CoreLayer", "ModelsLayer"])
+@pytest.mark.parametrize(
+    "given", [{"PYTHON": "python3.12", "MACHINE": "x86_64"}, {"MAKEFLAGS": " -- PYTHON=python3.12"}]
+)
+def test_the_layers_are_built_for_lambda_whatever_the_shell_or_an_outer_make_says(layer, given):
+    command = ["make", "--dry-run", "--makefile", ROOT / "layers" / "Makefile", f"build-{layer}"]
+    recipe = subprocess.run(command, env=os.environ | given, capture_output=True, text=True, check=True).stdout
+    assert set(re.findall(r"python3\.\d+", recipe)) == {TEMPLATE.document["Globals"]["Function"]["Runtime"]}
+    assert set(re.findall("aarch64|x86_64", recipe)) == {"aarch64"}
 
 
 def test_the_local_host_fails_on_what_it_cannot_play(tmp_path):
