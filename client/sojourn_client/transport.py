@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from sojourn.web.retry_after import retry_after
 from sojourn_client.errors import Refused, Unreachable
 
 if TYPE_CHECKING:
@@ -82,8 +83,8 @@ class Transport:
                 if attempt >= self._attempts:
                     raise Unreachable(f"{self.url} cannot be reached: {error or type(error).__name__}.") from error
             else:
-                asked = response.headers.get("retry-after", "")
-                pause = int(asked) if asked.isdecimal() else pause
+                asked = retry_after(response.headers.get("retry-after"))
+                pause = pause if asked is None else asked
                 if response.status_code not in _PASSING or attempt >= self._attempts or pause > _LONGEST_WAIT:
                     return response
             time.sleep(pause)

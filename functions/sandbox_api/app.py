@@ -14,7 +14,7 @@ from sojourn.sandbox.http.rest_trace import EvidenceApi
 from sojourn.sandbox.limits.daily_cost import Toll
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.limits.rate import Meter
-from sojourn.sandbox.service import Sandboxes
+from sojourn.sandbox.service import SandboxService
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
 from sojourn.web.edge import Edge
@@ -31,7 +31,7 @@ sessions = Sessions(SessionStore(table))
 meter = Meter(table, settings, sessions.now)
 receipts = Receipts(table, settings, sessions.now)
 catalog = Catalog(settings.config_dir / "scenarios")
-sandboxes = Sandboxes(sessions, catalog)
+sandboxes = SandboxService(sessions, catalog)
 factory = Factory(sessions, receipts, meter, settings)
 router = Router(
     McpApi(sandboxes, meter),

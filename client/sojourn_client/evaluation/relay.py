@@ -17,9 +17,17 @@ import httpx2
 
 from sojourn_client.transport import http_client
 
-_NOT_THE_AGENTS_DOING = re.compile(
-    r"(call_limit|data_limit|trace_limit|rate_limit|budget_limit|busy|internal_error|session_finished|not_found): "
-)
+_NOT_THE_AGENTS_DOING = {
+    "call_limit",
+    "data_limit",
+    "trace_limit",
+    "rate_limit",
+    "budget_limit",
+    "busy",
+    "internal_error",
+    "session_finished",
+    "not_found",
+}
 _PASSED_ON = re.compile(r"content-type|content-encoding|accept|mcp-.*|allow", re.IGNORECASE)
 
 
@@ -103,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
 def _troubles_in(response: httpx2.Response) -> list[str]:
     if response.status_code == 429 or response.is_server_error:
         return [f"outage: the sandbox answered HTTP {response.status_code}."]
-    if response.status_code != 200:
+    if _NOT_THE_AGENTS_DOING.isdisjoint(response.headers.get_list("sojourn-refusal", split_commas=True)):
         return []
     replies = response.json()
     texts = []
@@ -112,4 +120,4 @@ def _troubles_in(response: httpx2.Response) -> list[str]:
             texts.append(reply["error"]["message"])
         elif reply["result"].get("isError"):
             texts.append(reply["result"]["content"][0]["text"])
-    return [text for text in texts if _NOT_THE_AGENTS_DOING.match(text)]
+    return [" ".join(dict.fromkeys(texts))]

@@ -1,16 +1,18 @@
 """Checking what callers send, and telling them in plain words what is wrong with it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from sojourn.errors import InvalidRequest
+from sojourn.errors import InvalidRequest, ToolError
 from sojourn.jsontext import Json
 
 M = TypeVar("M", bound=BaseModel)
+
+UNKNOWN_TOOL = "unknown_tool"
 
 _MOST_LISTED = 30
 _MOST_FAULTS = 5
@@ -60,6 +62,11 @@ def cause_of(fault: ErrorDetails) -> str:
     if fault["type"] in _CAUSES:
         return _CAUSES[fault["type"]]
     return re.sub(r"^(Value error,|Input|String|List|Dictionary|Value) ", "", fault["msg"])
+
+
+def unknown_tool(name: str, tools: Collection[str]) -> ToolError:
+    offer = f"{suggestion(name, tools)} The tools are: {listed(tools)}." if tools else ""
+    return ToolError(f"There is no tool {name[:128]!r}.{offer}", code=UNKNOWN_TOOL)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -25,6 +25,11 @@ class Access(NamedTuple):
     sandbox_id: str
     token: str
 
+    @classmethod
+    def of_owner(cls, root: str) -> "Access":
+        """The id and the owner's token of the sandbox that follows from this secret."""
+        return cls(f"sb_{derive(root, 'id')[:20]}", derive(root, "owner"))
+
 
 @dataclass(frozen=True)
 class Secrets:

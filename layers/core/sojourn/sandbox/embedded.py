@@ -7,11 +7,11 @@ from sojourn.errors import Refusal, ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.calls import Call
 from sojourn.sandbox.catalog import Catalog
+from sojourn.sandbox.create.factory import build
 from sojourn.sandbox.create.request import NewSandbox, draw_up
-from sojourn.sandbox.credentials import Access, Secrets, derive
+from sojourn.sandbox.credentials import Access, derive
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.model import KIND
-from sojourn.sandbox.service import Sandboxes
+from sojourn.sandbox.service import SandboxService
 from sojourn.sessions.lifecycle import Header, Key, Policy
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import header_key
@@ -26,7 +26,7 @@ class EmbeddedSandboxes:
     def of(self, session: Header, agent: str, scenario: str) -> "Embedded":
         """Id and token follow from the owner's secret, so a retry finds the same sandbox, and nobody else can."""
         root = derive(session.detail["secret"], jsontext.digest(agent, scenario))
-        return Embedded(self, session, scenario, Access(f"sb_{derive(root, 'id')[:20]}", derive(root, "owner")))
+        return Embedded(self, session, scenario, Access.of_owner(root))
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Embedded:
         if found is None or found.tail is None:  # One without a call may be half made. The same seed completes it.
             self._make()
         try:
-            outcome = Sandboxes(self.host.sessions, self.host.catalog).call(self.access, Call(tool, arguments))
+            outcome = SandboxService(self.host.sessions, self.host.catalog).call(self.access, Call(tool, arguments))
         except Refusal as refusal:
             raise ToolError(str(refusal)) from None
         if not outcome["ok"]:
@@ -64,6 +64,5 @@ class Embedded:
         blueprint = draw_up(NewSandbox(scenario=self.scenario, seed=sandbox_id), self.host.catalog, self.host.limits)
         life = self.owner.policy.max_age + self.owner.policy.grace
         policy = Policy(idle=life, max_age=life, retention=self.owner.policy.retention)
-        setup = {**blueprint.setup, "token_hashes": Secrets(self.access.token).hashes()}
-        sessions.create(Header(sandbox_id, KIND, self.owner.created_at, policy, setup), parts=blueprint.parts)
+        build(sessions, blueprint, self.access, self.owner.created_at, policy)
         sessions.store.hand_over(sandbox_id, self.owner.id)

@@ -1,15 +1,44 @@
 """Errors, delays and lost results on purpose, the same in every run."""
 
-from typing import Annotated, Self
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Self, cast
 
 from pydantic import Field, model_validator
 
 from sojourn import jsontext
 from sojourn.errors import InvalidRequest
-from sojourn.jsontext import JsonObject
-from sojourn.validation import Input, listed, suggestion
+from sojourn.validation import Input, unknown_tool
+
+if TYPE_CHECKING:
+    from sojourn.web import shapes
 
 MAX_DELAY_MS = 10_000
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What faults do to one call."""
+
+    error: str | None = None
+    lose_result: bool = False
+    delay_ms: int = 0
+
+    def stored(self) -> shapes.FaultEffect:
+        stored: shapes.FaultEffect = {}
+        if self.error:
+            stored["error"] = self.error
+        if self.lose_result:
+            stored["lose_result"] = True
+        if self.delay_ms:
+            stored["delay_ms"] = self.delay_ms
+        return stored
+
+    @classmethod
+    def from_stored(cls, stored: shapes.FaultEffect) -> Self:
+        return cls(stored.get("error"), stored.get("lose_result", False), stored.get("delay_ms", 0))
 
 
 class Fault(Input):
@@ -30,31 +59,48 @@ class Fault(Input):
             raise ValueError("needs `error`, `lose_result` or `delay_ms`")
         return self
 
+    def stored(self) -> shapes.PlannedFault:
+        effect = Effect(self.error, self.lose_result, self.delay_ms or 0)
+        stored = cast("shapes.PlannedFault", {"tool": self.tool, **effect.stored()})
+        if self.on_call is not None:
+            stored["on_call"] = self.on_call
+        if self.rate is not None:
+            stored["rate"] = self.rate
+        return stored
+
+    @classmethod
+    def from_stored(cls, stored: shapes.PlannedFault) -> Self:
+        """It was validated when it came in, and a cold tool call should not have to build the validator."""
+        return cls.model_construct(
+            tool=stored["tool"],
+            on_call=stored.get("on_call"),
+            rate=stored.get("rate"),
+            error=stored.get("error"),
+            lose_result=stored.get("lose_result", False),
+            delay_ms=stored.get("delay_ms"),
+        )
+
 
 Faults = Annotated[list[Fault], Field(max_length=20)]
 
 
-def checked(faults: list[Fault], tools: list[str]) -> list[JsonObject]:
-    """The faults as they are stored. One that could never strike would make a test pass for the wrong reason."""
+def check_tools(faults: Sequence[Fault], tools: Collection[str]) -> None:
+    """A fault that could never strike would make a test pass for the wrong reason."""
     for index, fault in enumerate(faults):
         if fault.tool not in tools:
-            raise InvalidRequest(
-                f"`faults.{index}.tool`: there is no tool {fault.tool[:64]!r}.{suggestion(fault.tool, tools)}",
-                f"Use one of: {listed(tools)}.",
-            )
-    return [fault.model_dump(exclude_defaults=True) for fault in faults]
+            detail = f"`faults.{index}.tool`: {unknown_tool(fault.tool, tools).message}"
+            raise InvalidRequest(detail, "Name one of the sandbox's tools.")
 
 
-def strike(faults: list[JsonObject], tool: str, nth: int, seed: int | str) -> JsonObject:
+def strike(faults: Sequence[Fault], tool: str, nth: int, seed: int | str) -> Effect | None:
     """What happens to the run's nth call of this tool: the first error or loss that applies, and the longest delay."""
-    effect: JsonObject = {}
-    for index, fault in enumerate(faults):
-        if fault["tool"] != tool or fault.get("on_call", nth) != nth:
-            continue
-        if int(jsontext.digest(seed, index, tool, nth), 16) >= fault.get("rate", 1) * 2**128:
-            continue
-        if "error" not in effect and "lose_result" not in effect:
-            effect |= {name: fault[name] for name in ("error", "lose_result") if name in fault}
-        if "delay_ms" in fault:
-            effect["delay_ms"] = max(fault["delay_ms"], effect.get("delay_ms", 0))
-    return effect
+    striking = [
+        fault
+        for index, fault in enumerate(faults)
+        if fault.tool == tool and fault.on_call in (None, nth)
+        if fault.rate is None or int(jsontext.digest(seed, index, tool, nth), 16) < fault.rate * 2**128
+    ]
+    if not striking:
+        return None
+    first = next((fault for fault in striking if fault.error or fault.lose_result), striking[0])
+    return Effect(first.error, first.lose_result, max(fault.delay_ms or 0 for fault in striking))

@@ -1,25 +1,31 @@
 """A session, read as a sandbox."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Literal, Self
 
 from sojourn.clock import SECOND, rfc3339
 from sojourn.errors import InvalidRequest, RunFinished, SessionFinished, SessionNotFound
-from sojourn.jsontext import Json, JsonObject
+from sojourn.jsontext import Json
 from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Right
 from sojourn.sandbox.data import diff
-from sojourn.sandbox.data.collection import Collection
-from sojourn.sandbox.data.snapshot import Change, Snapshot
-from sojourn.sandbox.limits.per_sandbox import Limits
+from sojourn.sandbox.data.changes import Change
+from sojourn.sandbox.data.snapshot import Snapshot
+from sojourn.sandbox.entries import CallEntry, ResetEntry, call_in
+from sojourn.sandbox.faults import Fault
 from sojourn.sandbox.running_totals import Totals
+from sojourn.sandbox.setup import Setup
 from sojourn.sessions.lifecycle import Entry, Reason, Session
 from sojourn.sessions.store import SessionStore
 
+if TYPE_CHECKING:
+    from sojourn.web import shapes
+
 KIND = "sandbox"
-CALL = "call"
-RESET = "reset"
 
 # The parts that a sandbox may have besides its chunks.
 TOOLS = "tools"
@@ -27,58 +33,49 @@ FILES = "files"
 
 
 @dataclass(frozen=True)
-class Sandbox:
+class SandboxSession:
     session: Session
     store: SessionStore
+    setup: Setup
     only_run: int | None = None
     """The run to which the caller's token is confined."""
 
     @classmethod
-    def unlocked(cls, session: Session, store: SessionStore, token: str, needed: Right) -> "Sandbox":
+    def unlocked(cls, session: Session, store: SessionStore, token: str, needed: Right) -> Self:
         if session.header.kind != KIND:
             raise SessionNotFound
-        return cls(session, store, credentials.authorize(session.header.detail["token_hashes"], token, needed))
-
-    @property
-    def setup(self) -> JsonObject:
-        return self.session.header.detail
-
-    @property
-    def limits(self) -> Limits:
-        return Limits(**self.setup["limits"])
+        setup = Setup.from_stored(session.header.detail)
+        return cls(session, store, setup, credentials.authorize(setup.token_hashes, token, needed))
 
     @property
     def starting_totals(self) -> Totals:
-        return Totals(self.setup["records"], self.setup["data_bytes"])
+        return Totals(records=self.setup.records, data_bytes=self.setup.data_bytes)
 
     @cached_property
     def totals(self) -> Totals:
-        return self.totals_in(self.session.tail)
-
-    def totals_in(self, entry: Entry | None) -> Totals:
-        return Totals(**entry.totals) if entry and entry.totals else self.starting_totals
+        return self._totals_in(self.session.tail)
 
     @cached_property
-    def collections(self) -> dict[str, Collection]:
-        return {stored["name"]: Collection(**stored) for stored in self.setup["collections"]}
-
-    @cached_property
-    def faults(self) -> list[JsonObject]:
-        seq = self.totals.faults_at
-        return list((self._entry(seq).detail if seq else self.setup)["faults"])
+    def faults(self) -> Sequence[Fault]:
+        """Those in force."""
+        if not (seq := self.totals.faults_at):
+            return self.setup.faults
+        return ResetEntry.from_stored(self._entry(seq).detail).faults or []
 
     def part(self, name: str) -> Json:
-        return self.store.read(self.session.id, [], [name])[1][0] if name in self.setup["parts"] else None
+        return self.store.read(self.session.id, [], [name])[1][0] if name in self.setup.parts else None
 
-    def entries(self, first: int, last: int, page: int = 1000) -> Iterator[Entry]:
-        return self.store.entries(self.session.id, first, last, page)
+    def calls(self, run: int) -> Iterator[tuple[Entry, CallEntry]]:
+        """The run's tool calls, each with its place in the log."""
+        entries = self.store.entries(self.session.id, *self.span(run), page=1000)
+        return ((entry, call) for entry in entries if (call := call_in(entry)))
 
     def data(self, seq: int | None = None) -> Snapshot:
         """The data now, or after an entry."""
         totals = self.totals
         if seq is not None and seq != self.session.seq:
-            totals = self.totals_in(self._entry(seq) if seq else None)
-        return Snapshot(self.store, self.session.id, self.collections, totals.changed_seqs())
+            totals = self._totals_in(self._entry(seq) if seq else None)
+        return Snapshot(self.store, self.session.id, self.setup.collections, totals.writes)
 
     def span(self, run: int) -> tuple[int, int]:
         """The seqs at which a run starts (its reset; 0 for the first run) and ends."""
@@ -107,26 +104,34 @@ class Sandbox:
                 "Use the address that the latest reset returned, or the sandbox's `mcp_url`.",
             )
 
-    def status(self) -> JsonObject:
+    @property
+    def finish_reason(self) -> Literal["idle", "max_age"]:
+        return "idle" if self.session.deadline.reason is Reason.IDLE else "max_age"
+
+    def status(self) -> shapes.SandboxStatus:
         session, totals, policy = self.session, self.totals, self.session.header.policy
-        finished = session.is_closed
+        finished, limits = session.is_closed, self.setup.limits
         return {
             "id": session.id,
-            "label": self.setup["label"],
-            "scenario": self.setup["scenario"],
-            "seed": self.setup["seed"],
+            "label": self.setup.label,
+            "scenario": self.setup.scenario,
+            "seed": self.setup.seed,
             "state": "finished" if finished else "active" if totals.calls else "new",
             "run": totals.run,
             "calls": totals.calls,
             "created_at": rfc3339(session.header.created_at),
-            "idle_expires_at": session.idle_expires_at and rfc3339(session.idle_expires_at),
+            "idle_expires_at": rfc3339(session.idle_expires_at) if session.idle_expires_at else None,
             "hard_expires_at": rfc3339(session.header.hard_expires_at),
             "finished_at": rfc3339(session.deadline.at) if finished else None,
-            "finish_reason": session.deadline.reason if finished else None,
+            "finish_reason": self.finish_reason if finished else None,
             "deletes_at": rfc3339(session.deletes_at),
-            "faults": self.faults,
+            "faults": [fault.stored() for fault in self.faults],
             "limits": {
-                **self.setup["limits"],
+                "max_calls": limits.max_calls,
+                "max_resets": limits.max_resets,
+                "max_records": limits.max_records,
+                "max_data_bytes": limits.max_data_bytes,
+                "max_trace_bytes": limits.max_trace_bytes,
                 "idle_seconds": policy.idle // SECOND,
                 "max_seconds": policy.max_age // SECOND,
                 "retention_seconds": policy.retention // SECOND,
@@ -140,12 +145,17 @@ class Sandbox:
             },
         }
 
-    def shown(self, change: Change, sides: tuple[str, str] = ("before", "after")) -> JsonObject:
-        """The change with its fields, and with its two sides under these names."""
-        names = dict(zip(("before", "after"), sides, strict=True))
-        fields = [{names.get(k, k): v for k, v in field.items()} for field in diff.fields_of(change)]
-        record_id = self.collections[change["collection"]].shown(change["id"])
-        return {**{names.get(k, k): v for k, v in change.items()}, "id": record_id, "fields": fields}
+    def shown(self, change: Change) -> shapes.RecordChange:
+        return {
+            "collection": change["collection"],
+            "id": self.setup.collections[change["collection"]].shown(change["id"]),
+            "before": change["before"],
+            "after": change["after"],
+            "fields": diff.fields_of(change),
+        }
+
+    def _totals_in(self, entry: Entry | None) -> Totals:
+        return Totals.from_stored(entry.totals) if entry and entry.totals else self.starting_totals
 
     def _entry(self, seq: int) -> Entry:
         return self.store.read(self.session.id, [seq])[0][0]

@@ -1,55 +1,108 @@
-"""What a sandbox has used so far."""
+"""What a sandbox has used so far. Every entry carries it, so that nobody has to read the log to append to it."""
 
+from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
+
+from sojourn.jsontext import JsonObject
 
 
-@dataclass(frozen=True)
+class KeyHints(NamedTuple):
+    """Where in the log an Idempotency-Key may be.
+
+    The keys themselves would make every entry large. So each leaves only one of 90 characters, at the position of
+    its entry's seq, and a retry has to read about one entry in 90 to find its own.
+    """
+
+    by_seq: str = ""
+
+    def plus(self, seq: int, key: str | None) -> "KeyHints":
+        return KeyHints(self.by_seq.ljust(seq) + _hint(key)) if key else self
+
+    def seqs_that_may_have(self, key: str) -> list[int]:
+        wanted = _hint(key)
+        return [seq for seq, hint in enumerate(self.by_seq) if hint == wanted]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Totals:
-    """Carried by every entry."""
-
     records: int
     data_bytes: int
     calls: int = 0
     trace_bytes: int = 0
-    resets: list[int] = field(default_factory=list)
+    resets: tuple[int, ...] = ()
     """The seq of each reset."""
-    changed: str = "0"
-    """Which entries of this run changed data: a bit mask in hex, counted from the start of the run."""
+    writes: tuple[int, ...] = ()
+    """The seq of each call of this run that changed data."""
     faults_at: int = 0
     """The seq of the reset that set the faults in force; 0 for those that the sandbox began with."""
-    tool_calls: dict[str, int] = field(default_factory=dict)
+    tool_calls: Mapping[str, int] = field(default_factory=dict)
     """This run's calls of each tool that has a fault."""
-    key_marks: str = ""
-    """One character of each entry's Idempotency-Key digest, so that finding a key means reading few entries."""
+    key_hints: KeyHints = field(default_factory=KeyHints)
 
     @property
     def run(self) -> int:
         return len(self.resets) + 1
 
+    def run_of(self, seq: int) -> int:
+        return bisect_right(self.resets, seq) + 1
+
     def run_start(self, run: int) -> int:
         """The seq of the reset that began this run; 0 for the first."""
         return self.resets[run - 2] if run > 1 else 0
 
-    def changed_seqs(self) -> list[int]:
-        start, bits = self.run_start(self.run), f"{int(self.changed, 16):b}"
-        return [start + offset for offset, bit in enumerate(reversed(bits)) if bit == "1"]
-
-    def with_change_at(self, seq: int, records: int, data_bytes: int) -> Self:
-        mask = int(self.changed, 16) | 1 << (seq - self.run_start(self.run))
-        return replace(self, changed=f"{mask:x}", records=records, data_bytes=data_bytes)
+    def with_write_at(self, seq: int, records: int, data_bytes: int) -> Self:
+        return replace(self, writes=(*self.writes, seq), records=records, data_bytes=data_bytes)
 
     def with_reset_at(self, seq: int, start: "Totals") -> Self:
-        fresh = replace(self, changed="0", tool_calls={}, records=start.records, data_bytes=start.data_bytes)
-        return replace(fresh, resets=[*self.resets, seq])
+        fresh = replace(self, writes=(), tool_calls={}, records=start.records, data_bytes=start.data_bytes)
+        return replace(fresh, resets=(*self.resets, seq))
 
     def with_key_at(self, seq: int, key: str | None) -> Self:
-        return replace(self, key_marks=self.key_marks.ljust(seq) + _mark(key)) if key else self
+        return replace(self, key_hints=self.key_hints.plus(seq, key))
 
-    def seqs_that_may_have(self, key: str) -> list[int]:
-        wanted = _mark(key)
-        return [seq for seq, mark in enumerate(self.key_marks) if mark == wanted]
+    def stored(self) -> JsonObject:
+        return {
+            "records": self.records,
+            "data_bytes": self.data_bytes,
+            "calls": self.calls,
+            "trace_bytes": self.trace_bytes,
+            "resets": self.resets,
+            "changed": _packed(self.writes, start=self.run_start(self.run)),
+            "faults_at": self.faults_at,
+            "tool_calls": self.tool_calls,
+            "key_marks": self.key_hints.by_seq,
+        }
+
+    @classmethod
+    def from_stored(cls, stored: JsonObject) -> Self:
+        return cls(
+            records=stored["records"],
+            data_bytes=stored["data_bytes"],
+            calls=stored["calls"],
+            trace_bytes=stored["trace_bytes"],
+            resets=tuple(stored["resets"]),
+            writes=_unpacked(stored["changed"], start=max(stored["resets"], default=0)),
+            faults_at=stored["faults_at"],
+            tool_calls=stored["tool_calls"],
+            key_hints=KeyHints(stored["key_marks"]),
+        )
 
 
-def _mark(key: str) -> str:
+def _packed(seqs: tuple[int, ...], start: int) -> str:
+    """A number in hex, whose bit n is set if `start + n` is one of the seqs: 1 and 3 after the start give "a".
+
+    A write is charged by the kilobyte. As a list, 500 seqs would take two; like this they take 126 bytes.
+    """
+    return f"{sum(1 << (seq - start) for seq in seqs):x}"
+
+
+def _unpacked(packed: str, start: int) -> tuple[int, ...]:
+    lowest_bit_first = reversed(f"{int(packed, 16):b}")
+    return tuple(seq for seq, bit in enumerate(lowest_bit_first, start) if bit == "1")
+
+
+def _hint(key: str) -> str:
+    """A printable character for a key's digest, and never the blank that stands for an entry without a key."""
     return chr(ord("#") + int(key[:4], 16) % 90)

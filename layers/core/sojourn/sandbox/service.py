@@ -1,94 +1,118 @@
 """What can be done to a sandbox that exists. Transports translate to these methods and hold no rule."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from sojourn import jsontext
 from sojourn.clock import Instant, rfc3339
 from sojourn.errors import HasCalls
-from sojourn.jsontext import Json, JsonObject
+from sojourn.jsontext import Json
 from sojourn.sandbox import faults
-from sojourn.sandbox.calls import Call, draft_call, outcome_of
+from sojourn.sandbox.calls import Call, draft_call
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.create.idempotency import reused_key
 from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.data.snapshot import Snapshot
+from sojourn.sandbox.entries import RESET, CallEntry, ResetEntry, call_in, reset_in
 from sojourn.sandbox.faults import Fault
-from sojourn.sandbox.model import RESET, TOOLS, Sandbox
+from sojourn.sandbox.model import TOOLS, SandboxSession
+from sojourn.sandbox.running_totals import Totals
 from sojourn.sandbox.scenario import Scenario
 from sojourn.sandbox.tools.function import Tool
 from sojourn.sessions.lifecycle import Draft, Entry, Session
 from sojourn.sessions.log import Sessions
 
+if TYPE_CHECKING:
+    from sojourn.web import shapes
 
-class Sandboxes:
+
+class SandboxService:
     def __init__(self, sessions: Sessions, catalog: Catalog) -> None:
         self._sessions = sessions
         self._catalog = catalog
 
-    def open(self, access: Access, needed: Right) -> Sandbox:
+    def open(self, access: Access, needed: Right) -> SandboxSession:
         """The sandbox as it is now. Reading does not extend it."""
         return self._unlocked(self._sessions.load(access.sandbox_id), access, needed)
 
-    def scenario(self, sandbox: Sandbox) -> Scenario:
-        return self._catalog.get(sandbox.setup["scenario"])
+    def scenario(self, sandbox: SandboxSession) -> Scenario:
+        return self._catalog.get(sandbox.setup.scenario)
 
-    def tools(self, sandbox: Sandbox) -> Mapping[str, Tool]:
+    def tools(self, sandbox: SandboxSession) -> Mapping[str, Tool]:
         if not (specs := sandbox.part(TOOLS)):
             return self.scenario(sandbox).tools
         from sojourn.sandbox.tools.declared.run import DeclaredTool  # It brings a JSON Schema validator along.
 
         return {spec["name"]: DeclaredTool(spec) for spec in specs}
 
-    def tasks(self, sandbox: Sandbox) -> list[JsonObject]:
+    def tasks(self, sandbox: SandboxSession) -> list[shapes.ScenarioTask]:
         """The scenario's tasks, made to fit this sandbox's starting data. They need the scenario's own tools."""
-        tasks = {} if TOOLS in sandbox.setup["parts"] else self.scenario(sandbox).tasks
+        tasks = {} if TOOLS in sandbox.setup.parts else self.scenario(sandbox).tasks
         records = self._records(sandbox, sandbox.data(0))
-        return [{"id": name, **vars(make(records))} for name, make in tasks.items()]
+        made = {name: make(records) for name, make in tasks.items()}
+        return [
+            {
+                "id": name,
+                "prompt": task.prompt,
+                "reference": task.reference,
+                "mistake": task.mistake,
+                "checks": task.checks,
+            }
+            for name, task in made.items()
+        ]
 
-    def grade(self, sandbox: Sandbox, run: int, checks: list[Json]) -> JsonObject:
+    def grade(self, sandbox: SandboxSession, run: int, checks: list[Json]) -> shapes.RunVerdict:
         from sojourn.sandbox.grading.grader import Grader
 
-        return {"run": run, **Grader(sandbox, run, self.tools(sandbox), partial(self._records, sandbox)).grade(checks)}
+        return Grader(sandbox, run, self.tools(sandbox), partial(self._records, sandbox)).grade(checks)
 
-    def call(self, access: Access, call: Call, idempotency_key: str | None = None) -> JsonObject:
-        """`{ok, result}` or `{ok, error}`."""
+    def call(self, access: Access, call: Call, idempotency_key: str | None = None) -> shapes.Outcome:
         key = idempotency_key and jsontext.digest(idempotency_key)
 
         def decide(session: Session, now: Instant) -> Draft | Entry:
             sandbox = self._unlocked(session, access, Right.CALL)
-            if earlier := _earlier(sandbox, key, vars(call)):
+            if earlier := _earlier(sandbox, key):
+                made = call_in(earlier)
+                if not (made and made.tool == call.tool and jsontext.same(made.arguments, call.arguments)):
+                    raise reused_key()
                 return earlier
             sandbox.check_open()
             return draft_call(sandbox, call, self.tools(sandbox), self._records(sandbox, sandbox.data()), key, now)
 
-        detail = self._sessions.commit(access.sandbox_id, decide).entry.detail
-        if delay_ms := detail.get("fault", {}).get("delay_ms"):
-            time.sleep(delay_ms / 1000)  # After the write, so that a slow call holds up no other.
-        return outcome_of(detail)
+        entry = CallEntry.from_stored(self._sessions.commit(access.sandbox_id, decide).entry.detail)
+        if entry.fault and entry.fault.delay_ms:
+            time.sleep(entry.fault.delay_ms / 1000)  # After the write, so that a slow call holds up no other.
+        return entry.outcome()
 
     def reset(
         self, access: Access, label: str | None, new_faults: list[Fault] | None, idempotency_key: str | None
     ) -> int:
         """Start a new run on the starting data, with one write at any size. Returns the run's number."""
         key = idempotency_key and jsontext.digest(idempotency_key)
+        reset = ResetEntry(label=label, faults=new_faults, key=key)
 
         def decide(session: Session, _: Instant) -> Draft | Entry:
             sandbox = self._unlocked(session, access, Right.MANAGE)
-            request = {"label": label, "faults": new_faults and faults.checked(new_faults, list(self.tools(sandbox)))}
-            if earlier := _earlier(sandbox, key, request):
+            if new_faults:
+                faults.check_tools(new_faults, self.tools(sandbox))
+            if earlier := _earlier(sandbox, key):
+                if earlier.kind != RESET or earlier.detail != reset.stored():
+                    raise reused_key()
                 return earlier
             sandbox.check_open()
             totals = sandbox.totals.with_reset_at(session.seq + 1, sandbox.starting_totals)
             if new_faults is not None:
                 totals = replace(totals, faults_at=session.seq + 1)
-            sandbox.limits.check_resets(len(totals.resets))
-            return Draft(RESET, {**request, "key": key}, vars(totals.with_key_at(session.seq + 1, key)))
+            sandbox.setup.limits.check_resets(len(totals.resets))
+            return Draft(RESET, reset.stored(), totals.with_key_at(session.seq + 1, key).stored())
 
-        return len(self._sessions.commit(access.sandbox_id, decide).entry.totals["resets"]) + 1
+        return Totals.from_stored(self._sessions.commit(access.sandbox_id, decide).entry.totals).run
 
     def delete(self, access: Access) -> None:
         def allow(session: Session) -> None:
@@ -102,21 +126,19 @@ class Sandboxes:
 
         self._sessions.delete(access.sandbox_id, allow)
 
-    def _records(self, sandbox: Sandbox, data: Snapshot) -> Records:
-        return Records(data, sandbox.setup["seed"], self.scenario(sandbox).starts_at)
+    def _records(self, sandbox: SandboxSession, data: Snapshot) -> Records:
+        return Records(data, sandbox.setup.seed, self.scenario(sandbox).starts_at)
 
-    def _unlocked(self, session: Session, access: Access, needed: Right) -> Sandbox:
-        return Sandbox.unlocked(session, self._sessions.store, access.token, needed)
+    def _unlocked(self, session: Session, access: Access, needed: Right) -> SandboxSession:
+        return SandboxSession.unlocked(session, self._sessions.store, access.token, needed)
 
 
-def _earlier(sandbox: Sandbox, key: str | None, request: JsonObject) -> Entry | None:
+def _earlier(sandbox: SandboxSession, key: str | None) -> Entry | None:
     """The entry that an earlier request with this Idempotency-Key made."""
     if not key:
         return None
-    candidates, _ = sandbox.store.read(sandbox.session.id, sandbox.totals.seqs_that_may_have(key))
+    candidates, _ = sandbox.store.read(sandbox.session.id, sandbox.totals.key_hints.seqs_that_may_have(key))
     for entry in candidates:
-        if entry.detail["key"] == key:
-            if not all(name in entry.detail and jsontext.same(entry.detail[name], v) for name, v in request.items()):
-                raise reused_key()
+        if (made := call_in(entry) or reset_in(entry)) and made.key == key:
             return entry
     return None

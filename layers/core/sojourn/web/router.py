@@ -17,7 +17,7 @@ Endpoint = Callable[..., Response]
 E = TypeVar("E", bound=Endpoint)
 
 
-class Route(NamedTuple):
+class BoundEndpoint(NamedTuple):
     method: str
     path: str
     pattern: re.Pattern[str]
@@ -37,7 +37,7 @@ def route(method: str, path: str) -> Callable[[E], E]:
 class Router:
     def __init__(self, *owners: object) -> None:
         self.routes = [
-            Route(
+            BoundEndpoint(
                 method, path, re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(path)) + "/?"), endpoint
             )
             for owner in owners

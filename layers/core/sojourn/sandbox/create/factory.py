@@ -2,23 +2,30 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
-from sojourn.clock import SECOND
+from sojourn.clock import SECOND, Instant
 from sojourn.errors import NotFound, SessionNotFound
 from sojourn.sandbox.create.idempotency import Attempt, Receipts
 from sojourn.sandbox.create.request import Blueprint
-from sojourn.sandbox.credentials import Secrets, derive
+from sojourn.sandbox.credentials import Access, Right, Secrets
 from sojourn.sandbox.limits.rate import Meter
-from sojourn.sandbox.model import KIND, Sandbox
+from sojourn.sandbox.model import KIND, SandboxSession
 from sojourn.sessions.lifecycle import Header, Policy
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 
 
 class Made(NamedTuple):
-    sandbox: Sandbox
+    sandbox: SandboxSession
     secrets: Secrets
+
+
+def build(sessions: Sessions, blueprint: Blueprint, owner: Access, at: Instant, policy: Policy) -> SandboxSession:
+    setup = replace(blueprint.setup, token_hashes=Secrets(owner.token).hashes())
+    session = sessions.create(Header(owner.sandbox_id, KIND, at, policy, setup.stored()), parts=blueprint.parts)
+    return SandboxSession(session, sessions.store, setup)
 
 
 class Factory:
@@ -41,26 +48,26 @@ class Factory:
         blueprint = draw_up()
         self._meter.admit_sandbox(address)
         salt = secrets.token_hex(32)
-        sandbox_id, own = _identity(salt, attempt)
-        setup = {**blueprint.setup, "token_hashes": own.hashes()}
-        header = Header(sandbox_id, KIND, self._sessions.now(), self._policy, setup)
-        session = self._sessions.create(header, parts=blueprint.parts)
+        owner = _owner(salt, attempt)
+        sandbox = build(self._sessions, blueprint, owner, self._sessions.now(), self._policy)
 
         if attempt and (winner := self._receipts.file(attempt, salt)) != salt:
-            self._sessions.delete(sandbox_id, allow=lambda _: None)
+            self._sessions.delete(owner.sandbox_id, allow=lambda _: None)
             return self._made_earlier(winner, attempt)
-        return Made(Sandbox(session, self._sessions.store), own)
+        return Made(sandbox, Secrets(owner.token))
 
     def _made_earlier(self, salt: str, attempt: Attempt) -> Made:
-        sandbox_id, own = _identity(salt, attempt)
+        owner = _owner(salt, attempt)
         try:
-            return Made(Sandbox(self._sessions.load(sandbox_id), self._sessions.store), own)
+            session = self._sessions.load(owner.sandbox_id)
         except SessionNotFound:
             raise NotFound(
                 "The sandbox that this `Idempotency-Key` made has been deleted.", "Send a new key."
             ) from None
+        return Made(
+            SandboxSession.unlocked(session, self._sessions.store, owner.token, Right.MANAGE), Secrets(owner.token)
+        )
 
 
-def _identity(salt: str, attempt: Attempt | None) -> tuple[str, Secrets]:
-    root = salt + (attempt.key if attempt else "")
-    return f"sb_{derive(root, 'id')[:20]}", Secrets(derive(root, "owner"))
+def _owner(salt: str, attempt: Attempt | None) -> Access:
+    return Access.of_owner(salt + (attempt.key if attempt else ""))

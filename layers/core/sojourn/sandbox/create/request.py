@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
@@ -13,7 +14,8 @@ from sojourn.sandbox.create.record_ids import settle, sources_of
 from sojourn.sandbox.data.collection import lay_out
 from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.model import FILES, TOOLS, Sandbox
+from sojourn.sandbox.model import FILES, TOOLS, SandboxSession
+from sojourn.sandbox.setup import Setup
 from sojourn.validation import Input
 from sojourn.web.http import File
 
@@ -32,7 +34,7 @@ class NewSandbox(Input):
 
 
 class Blueprint(NamedTuple):
-    setup: JsonObject
+    setup: Setup
     parts: Mapping[str, Json]
 
 
@@ -60,28 +62,30 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
 
         parts[TOOLS] = spec.checked(wish.tools, data)
         tool_names = [spec["name"] for spec in parts[TOOLS]]
+    faults.check_tools(wish.faults or [], tool_names)
 
-    setup = {
-        "scenario": scenario_id,
-        "seed": seed,
-        "label": wish.label,
-        "collections": [vars(layout.collection) for layout in layouts],
-        "parts": list(parts),
-        "faults": faults.checked(wish.faults or [], tool_names),
-        "records": records,
-        "data_bytes": data_bytes,
-        "limits": vars(limits),
-    }
+    setup = Setup(
+        scenario=scenario_id,
+        seed=seed,
+        label=wish.label,
+        collections={layout.collection.name: layout.collection for layout in layouts},
+        records=records,
+        data_bytes=data_bytes,
+        parts=list(parts),
+        faults=wish.faults or [],
+        limits=limits,
+    )
     return Blueprint(setup, parts | {name: chunk for layout in layouts for name, chunk in layout.chunks.items()})
 
 
-def copy_of(sandbox: Sandbox, label: str | None, limits: Limits) -> Blueprint:
+def copy_of(sandbox: SandboxSession, label: str | None, limits: Limits) -> Blueprint:
     """The same starting data, ids, seed and tools, and the faults that are in force."""
-    limits.check_data(sandbox.setup["records"], sandbox.setup["data_bytes"])
-    names = sandbox.setup["parts"] + [chunk for found in sandbox.collections.values() for chunk in found.chunks()]
+    original = sandbox.setup
+    limits.check_data(original.records, original.data_bytes)
+    names = [*original.parts, *(chunk for found in original.collections.values() for chunk in found.chunks())]
     _, parts = sandbox.store.read(sandbox.session.id, [], names)
-    setup = {**sandbox.setup, "faults": sandbox.faults, "limits": vars(limits)}
-    return Blueprint(setup | ({} if label is None else {"label": label}), dict(zip(names, parts, strict=True)))
+    setup = replace(original, label=original.label if label is None else label, faults=sandbox.faults, limits=limits)
+    return Blueprint(setup, dict(zip(names, parts, strict=True)))
 
 
 def _scenario_of(wish: NewSandbox, files: Sequence[File]) -> str | None:

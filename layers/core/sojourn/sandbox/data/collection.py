@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sojourn import jsontext
 from sojourn.errors import TooLarge
@@ -54,6 +54,27 @@ class Collection:
     def chunk_of(self, record_id: str) -> str | None:
         index = bisect_right(self.starts, order(record_id), key=order) - 1
         return _chunk_name(self.name, index) if index >= 0 else None
+
+    def stored(self) -> JsonObject:
+        return {
+            "name": self.name,
+            "key": self.key,
+            "integer_ids": self.integer_ids,
+            "count": self.count,
+            "highest": self.highest,
+            "starts": self.starts,
+        }
+
+    @classmethod
+    def from_stored(cls, stored: JsonObject) -> Self:
+        return cls(
+            name=stored["name"],
+            key=stored["key"],
+            integer_ids=stored["integer_ids"],
+            count=stored["count"],
+            highest=stored["highest"],
+            starts=stored["starts"],
+        )
 
 
 class Layout(NamedTuple):

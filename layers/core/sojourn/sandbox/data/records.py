@@ -8,8 +8,9 @@ from sojourn import jsontext
 from sojourn.errors import ToolError
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.data import paths
+from sojourn.sandbox.data.changes import Change, Overlay, fold, overlaid
 from sojourn.sandbox.data.collection import Collection, Record, Rows, as_integer, checked_size, id_from
-from sojourn.sandbox.data.snapshot import Change, Overlay, Snapshot, fold, overlaid
+from sojourn.sandbox.data.snapshot import Snapshot
 from sojourn.sandbox.data.where import Where
 from sojourn.validation import listed, suggestion
 

@@ -2,24 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from sojourn import jsontext
+from sojourn.sandbox.data.changes import Change, Overlay, fold, growth, overlaid
 from sojourn.sandbox.data.collection import Collection, Record, Rows, order
+from sojourn.sandbox.entries import CallEntry
 from sojourn.sessions.store import SessionStore
 
 _CHUNKS_PER_READ = 12
-
-
-class Change(TypedDict):
-    collection: str
-    id: str
-    before: Record | None
-    after: Record | None
-
-
-Overlay = dict[str, dict[str, Change]]
-"""By collection and id: the record before its first change, and after its last."""
 
 
 class _Folded(NamedTuple):
@@ -28,27 +19,6 @@ class _Folded(NamedTuple):
     seqs: Sequence[int]
     overlay: Overlay
     size: int
-
-
-def fold(overlay: Overlay, change: Change) -> None:
-    changes = overlay.setdefault(change["collection"], {})
-    earlier = changes.get(change["id"])
-    changes[change["id"]] = {**change, "before": earlier["before"]} if earlier else change
-
-
-def overlaid(rows: Rows, changes: Mapping[str, Change]) -> Rows:
-    """These rows with the changes applied, in id order."""
-    if not changes:
-        return rows
-    result = dict(rows)
-    for record_id, change in changes.items():
-        if change["after"] is None:
-            result.pop(record_id, None)
-        else:
-            result[record_id] = change["after"]
-    if all(record_id in rows for record_id in changes):
-        return result
-    return {record_id: result[record_id] for record_id in sorted(result, key=order)}
 
 
 class Snapshot:
@@ -129,7 +99,7 @@ class Snapshot:
         entries, loaded = self._store.read(self._sandbox_id, self._changed_seqs[len(known.seqs) :], chunks)
         self._chunks.update(zip(chunks, loaded, strict=True))
         if self._overlay is None:
-            if changes := [change for entry in entries for change in entry.detail["changes"]]:
+            if changes := [change for entry in entries for change in CallEntry.from_stored(entry.detail).changes]:
                 size = known.size + len(jsontext.dump(changes))
                 known = _Folded(self._changed_seqs, _extended(known.overlay, changes), size)
                 self._store.keep_derived(self._sandbox_id, known, size)
@@ -151,8 +121,3 @@ def _extended(overlay: Overlay, changes: list[Change]) -> Overlay:
         for change in changes:
             fold(overlay, change)
     return overlay
-
-
-def growth(change: Change) -> int:
-    """+1 for a record added, -1 for one removed."""
-    return (change["after"] is not None) - (change["before"] is not None)

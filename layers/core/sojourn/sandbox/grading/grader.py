@@ -1,24 +1,30 @@
 """Judging one run by a list of checks. It changes nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sojourn import jsontext, timeouts
 from sojourn.errors import InvalidRequest, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.paging import take_page
-from sojourn.sandbox.calls import UNKNOWN_TOOL, Call
+from sojourn.sandbox.calls import Call
 from sojourn.sandbox.data import diff, paths
+from sojourn.sandbox.data.changes import Change
 from sojourn.sandbox.data.collection import Record
 from sojourn.sandbox.data.records import Records
-from sojourn.sandbox.data.snapshot import Change, Snapshot
+from sojourn.sandbox.data.snapshot import Snapshot
 from sojourn.sandbox.data.where import Where
 from sojourn.sandbox.grading.checks import CallCheck, DataCheck, NoOtherChanges, ReferenceCheck, read_check
-from sojourn.sandbox.model import CALL, Sandbox
+from sojourn.sandbox.model import SandboxSession
 from sojourn.sandbox.tools import arguments
 from sojourn.sandbox.tools.function import Tool
-from sojourn.validation import listed, suggestion
+from sojourn.validation import UNKNOWN_TOOL, listed, suggestion, unknown_tool
+
+if TYPE_CHECKING:
+    from sojourn.web import shapes
 
 MAX_REFERENCE_CALLS = 100
 
@@ -34,12 +40,16 @@ class _Called(NamedTuple):
     arguments: JsonObject
     ok: bool
 
+    def shown(self) -> JsonObject:
+        return {"seq": self.seq, "tool": self.tool, "arguments": self.arguments, "ok": self.ok}
+
 
 class Grader:
     def __init__(
-        self, sandbox: Sandbox, run: int, tools: Mapping[str, Tool], records_on: Callable[[Snapshot], Records]
+        self, sandbox: SandboxSession, run: int, tools: Mapping[str, Tool], records_on: Callable[[Snapshot], Records]
     ) -> None:
         self._sandbox = sandbox
+        self._run = run
         self._span = sandbox.span(run)
         self._tools = tools
         self._records_on = records_on
@@ -47,9 +57,9 @@ class Grader:
         self._accounted_for: set[tuple[str, str]] = set()
         self._reference_calls = 0
 
-    def grade(self, raw_checks: list[Json]) -> JsonObject:
+    def grade(self, raw_checks: list[Json]) -> shapes.RunVerdict:
         """Raises InvalidRequest if any check is malformed: such a check must never count as passed."""
-        results: dict[int, JsonObject] = {}
+        results: dict[int, shapes.CheckResult] = {}
         # `no_other_changes` goes last, since it asks what the others have accounted for.
         for index, raw in sorted(enumerate(raw_checks), key=lambda pair: pair[1] == {"no_other_changes": True}):
             try:
@@ -59,9 +69,9 @@ class Grader:
             except ToolError as error:
                 raise InvalidRequest(f"`checks.{index}`: {error.message}", "Correct the check.") from None
         ordered = [results[index] for index in sorted(results)]
-        return {"passed": all(result["passed"] for result in ordered), "results": ordered}
+        return {"run": self._run, "passed": all(result["passed"] for result in ordered), "results": ordered}
 
-    def _judge(self, raw: Json) -> JsonObject:
+    def _judge(self, raw: Json) -> shapes.CheckResult:
         match read_check(raw):
             case DataCheck() as check:
                 return self._judge_data(check)
@@ -73,7 +83,7 @@ class Grader:
                 others = [c for c in self._changes if (c["collection"], c["id"]) not in self._accounted_for]
                 return _result(not others, "no change that no other check expects", self._examples(others))
 
-    def _judge_data(self, check: DataCheck) -> JsonObject:
+    def _judge_data(self, check: DataCheck) -> shapes.CheckResult:
         name, where = getattr(check, check.kind), Where(check.where or {})
         at_start = list(self._records_on(self._data.after_writes(0)).rows(name).values())
         self._check_fields([*(check.where or ()), *(check.fields or ())], name, at_start, check.new_fields)
@@ -95,10 +105,10 @@ class Grader:
         actual = {**self._examples(matching or candidates), "count": len(matching)}
         return _result(passed, expected, actual | ({"hint": mismatch} if mismatch else {}))
 
-    def _judge_calls(self, check: CallCheck) -> JsonObject:
+    def _judge_calls(self, check: CallCheck) -> shapes.CheckResult:
         for name in (check.called, check.before):
             if name is not None and name not in self._tools:
-                raise ToolError(f"There is no tool {name[:64]!r}.{suggestion(name, self._tools)}")
+                raise unknown_tool(name, self._tools)
         where, schema = Where(check.where or {}), self._tools[check.called].definition["inputSchema"]
         for path in check.where or ():
             self._check_argument(path, schema)
@@ -114,10 +124,10 @@ class Grader:
         outcome = {None: "", True: "successful ", False: "failed "}[check.ok]
         expected = f"{check.wanted} {outcome}calls of {check.called}{_where_text(check.where)}"
         expected += f", before any of {check.before}" if check.before else ""
-        calls, _ = take_page(relevant, _Called._asdict, _EXAMPLES, _EXAMPLE_BYTES)
+        calls, _ = take_page(relevant, _Called.shown, _EXAMPLES, _EXAMPLE_BYTES)
         return _result(check.allows(len(matching)), expected, {"count": len(matching), "calls": calls})
 
-    def _judge_reference(self, check: ReferenceCheck) -> JsonObject:
+    def _judge_reference(self, check: ReferenceCheck) -> shapes.CheckResult:
         self._reference_calls += len(check.same_data_as)
         if self._reference_calls > MAX_REFERENCE_CALLS:
             raise ToolError(f"The checks have more than the limit of {MAX_REFERENCE_CALLS} reference calls.")
@@ -150,9 +160,8 @@ class Grader:
     @cached_property
     def _calls(self) -> list[_Called]:
         return [
-            _Called(entry.seq, entry.detail["tool"], entry.detail["arguments"], "error" not in entry.detail)
-            for entry in self._sandbox.entries(*self._span)
-            if entry.kind == CALL
+            _Called(entry.seq, call.tool, call.arguments, not call.error)
+            for entry, call in self._sandbox.calls(self._run)
         ]
 
     def _check_fields(self, named: list[str], name: str, at_start: list[Record], new_fields: list[str]) -> None:
@@ -185,7 +194,7 @@ class Grader:
 
     def _examples(self, changes: list[Change], sides: tuple[str, str] = ("before", "after")) -> JsonObject:
         def brief(change: Change) -> JsonObject:
-            shown = self._sandbox.shown(change, sides)
+            shown = diff.with_sides(self._sandbox.shown(change), sides)
             drop = sides if shown["fields"] else ["fields"]
             return {name: value for name, value in shown.items() if name not in drop}
 
@@ -200,5 +209,5 @@ def _where_text(where: JsonObject | None) -> str:
     return f" where {jsontext.dump(where).decode()}" if where else ""
 
 
-def _result(passed: bool, expected: Json, actual: Json) -> JsonObject:
+def _result(passed: bool, expected: Json, actual: Json) -> shapes.CheckResult:
     return {"passed": passed, "expected": expected, "actual": actual}

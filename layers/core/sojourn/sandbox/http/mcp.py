@@ -1,21 +1,26 @@
 """A sandbox's tools over MCP."""
 
 import json
+from typing import NamedTuple
 
 from sojourn import __version__, jsontext, logs, timeouts
 from sojourn.errors import Forbidden, InternalError, Refusal, TooLarge
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.calls import MAX_RESULT_BYTES, UNKNOWN_TOOL, Call
+from sojourn.sandbox.calls import MAX_RESULT_BYTES, Call
 from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.http import mcp_protocol as protocol
-from sojourn.sandbox.http.mcp_protocol import Message, RpcError
+from sojourn.sandbox.http.mcp_protocol import RpcError, RpcRequest
 from sojourn.sandbox.limits.rate import Meter
-from sojourn.sandbox.service import Sandboxes
+from sojourn.sandbox.service import SandboxService
+from sojourn.validation import UNKNOWN_TOOL
 from sojourn.web.http import MAX_RESPONSE_BYTES, Request, Response
 from sojourn.web.router import route
 
 MAX_BATCH = 20
 MAX_BODY_BYTES = 2**20
+
+REFUSAL_HEADER = "sojourn-refusal"
+"""The codes of the refusals in an answer. A tool's own error can have the same words, but never sets this."""
 
 # A result is sent twice, once as text, and Lambda escapes the whole answer again.
 _BATCH_ROOM = MAX_RESPONSE_BYTES - 6 * MAX_RESULT_BYTES - 64 * 1024
@@ -25,12 +30,18 @@ _CAPABILITIES = {"tools": {"listChanged": False}}
 _CACHING = {"ttlMs": 300_000, "cacheScope": "private"}
 
 
+class _Reply(NamedTuple):
+    body: JsonObject
+    status: int = 200
+    refusal: Refusal | None = None
+
+
 def mcp_url(base_url: str, sandbox_id: str, token: str) -> str:
     return f"{base_url}/mcp/{sandbox_id}/{token}"
 
 
 class McpApi:
-    def __init__(self, sandboxes: Sandboxes, meter: Meter) -> None:
+    def __init__(self, sandboxes: SandboxService, meter: Meter) -> None:
         self._sandboxes = sandboxes
         self._meter = meter
 
@@ -44,8 +55,8 @@ class McpApi:
         except Refusal as refusal:
             return _unreadable(request, refusal)
         if not isinstance(raw, list):
-            reply, status = self._reply(request, access, raw)
-            return Response.json(reply, status) if reply else Response(202)
+            reply = self._reply(request, access, raw)
+            return _marked(Response.json(reply.body, reply.status), [reply]) if reply else Response(202)
 
         if request.headers.get("mcp-protocol-version", protocol.BATCH_REVISION) != protocol.BATCH_REVISION:
             return _failure(protocol.INVALID_REQUEST, f"Only revision {protocol.BATCH_REVISION} has batches.")
@@ -53,39 +64,41 @@ class McpApi:
             return _failure(protocol.INVALID_REQUEST, f"A batch holds 1 to {MAX_BATCH} messages; nothing was applied.")
         replies, room = [], _BATCH_ROOM
         for one in raw:
-            if reply := self._reply(request, access, one, has_room=room > 0)[0]:
+            if reply := self._reply(request, access, one, has_room=room > 0):
                 replies.append(reply)
-                room -= Response.json(reply).encoded_size
-        return Response.json(replies) if replies else Response(202)
+                room -= Response.json(reply.body).encoded_size
+        return _marked(Response.json([reply.body for reply in replies]), replies) if replies else Response(202)
 
-    def _reply(self, request: Request, access: Access, raw: Json, has_room: bool = True) -> tuple[Json, int]:
-        envelope = {"jsonrpc": "2.0", "id": protocol.request_id(raw)}
+    def _reply(self, request: Request, access: Access, raw: Json, has_room: bool = True) -> _Reply | None:
+        """Refusals travel with HTTP 200, because some clients crash or lose the text on any other status."""
+        envelope, refusal = {"jsonrpc": "2.0", "id": protocol.request_id(raw)}, None
         try:
             message = protocol.read_message(raw, request.headers)
             if message is None:
-                return None, 202
+                return None
             result = self._result(request.address, access, message, has_room)
+            if isinstance(result, Refusal):
+                refusal, result = result, _tool_error(str(result))
+                if message.method != "tools/call":
+                    raise RpcError(protocol.REFUSED, str(refusal), status=200, data={"code": refusal.code})
         except RpcError as error:
-            return {**envelope, "error": error.error}, error.status
-        return {**envelope, "result": result | (_COMPLETE if message.stateless else {})}, 200
+            return _Reply({**envelope, "error": error.error}, error.status, refusal)
+        return _Reply({**envelope, "result": result | (_COMPLETE if message.stateless else {})}, 200, refusal)
 
-    def _result(self, address: str, access: Access, message: Message, has_room: bool) -> JsonObject:
-        """Refusals travel with HTTP 200, because some clients crash or lose the text on any other status."""
-        is_call = message.method == "tools/call"
+    def _result(self, address: str, access: Access, message: RpcRequest, has_room: bool) -> JsonObject | Refusal:
         try:
             timeouts.check()
             if not has_room:
                 raise TooLarge("The batch's answer is near the limit of 6 MB, so this was not run.", "Send it alone.")
-            return self._call(address, access, message.params) if is_call else self._describe(address, access, message)
+            if message.method == "tools/call":
+                return self._call(address, access, message.params)
+            return self._describe(address, access, message)
         except RpcError:
             raise
-        except Refusal as known:
-            refusal = known
+        except Refusal as refusal:
+            return refusal
         except Exception as error:
-            refusal = InternalError(logs.report("An MCP request failed", error))
-        if is_call:
-            return _tool_error(str(refusal))
-        raise RpcError(protocol.REFUSED, str(refusal), status=200, data={"code": refusal.code})
+            return InternalError(logs.report("An MCP request failed", error))
 
     def _call(self, address: str, access: Access, params: JsonObject) -> JsonObject:
         name, arguments = params.get("name"), params.get("arguments")
@@ -103,7 +116,7 @@ class McpApi:
         text = jsontext.dump(structured).decode()
         return {"content": [{"type": "text", "text": text}], "structuredContent": structured, "isError": False}
 
-    def _describe(self, address: str, access: Access, message: Message) -> JsonObject:
+    def _describe(self, address: str, access: Access, message: RpcRequest) -> JsonObject:
         """The handshake and the list of tools, which still work on a finished sandbox."""
         if message.method not in (
             "tools/list",
@@ -125,6 +138,12 @@ class McpApi:
         wanted = message.params.get("protocolVersion")
         revision = wanted if wanted in protocol.HANDSHAKE_REVISIONS else protocol.HANDSHAKE_REVISIONS[0]
         return {**greeting, "protocolVersion": revision, "serverInfo": _SERVER}
+
+
+def _marked(response: Response, replies: list[_Reply]) -> Response:
+    if codes := [reply.refusal.code for reply in replies if reply.refusal]:
+        response.headers[REFUSAL_HEADER] = ", ".join(codes)
+    return response
 
 
 def _body(request: Request) -> bytes:

@@ -33,7 +33,7 @@ class RpcError(Exception):
 
 
 @dataclass(frozen=True)
-class Message:
+class RpcRequest:
     """A request, which expects an answer."""
 
     method: str
@@ -46,7 +46,7 @@ def request_id(raw: Json) -> str | int | None:
     return found if type(found) in (str, int) else None
 
 
-def read_message(raw: Json, headers: Mapping[str, str]) -> Message | None:
+def read_message(raw: Json, headers: Mapping[str, str]) -> RpcRequest | None:
     """None for a notification or a response, which get no answer."""
     if not isinstance(raw, dict) or raw.get("jsonrpc") != "2.0":
         raise RpcError(INVALID_REQUEST, 'A message is an object with "jsonrpc": "2.0".')
@@ -67,10 +67,10 @@ def read_message(raw: Json, headers: Mapping[str, str]) -> Message | None:
     revision = headers.get("mcp-protocol-version", BATCH_REVISION).strip()
     if _VERSION in meta or revision in STATELESS_REVISIONS:
         _check_stateless(method, params, meta, headers)
-        return Message(method, params, stateless=True)
+        return RpcRequest(method, params, stateless=True)
     if revision not in HANDSHAKE_REVISIONS and method != "initialize":  # `initialize` negotiates in its body.
         raise _unsupported(revision, STATELESS_REVISIONS + HANDSHAKE_REVISIONS)
-    return Message(method, params, stateless=False)
+    return RpcRequest(method, params, stateless=False)
 
 
 def _check_stateless(method: str, params: JsonObject, meta: JsonObject, headers: Mapping[str, str]) -> None:

@@ -1,6 +1,7 @@
 """The routes that make, change and call sandboxes."""
 
 import hashlib
+from typing import TYPE_CHECKING
 
 from sojourn.errors import InvalidRequest
 from sojourn.sandbox.calls import Call
@@ -15,11 +16,14 @@ from sojourn.sandbox.http.client_configs import client_configs
 from sojourn.sandbox.http.mcp import mcp_url
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.limits.rate import Meter, network_of
-from sojourn.sandbox.model import FILES, Sandbox
-from sojourn.sandbox.service import Sandboxes
+from sojourn.sandbox.model import FILES, SandboxSession
+from sojourn.sandbox.service import SandboxService
 from sojourn.validation import Input
 from sojourn.web.http import Request, Response, read_as
 from sojourn.web.router import route
+
+if TYPE_CHECKING:
+    from sojourn.web import shapes
 
 
 class Clone(Input):
@@ -33,7 +37,13 @@ class Reset(Input):
 
 class SandboxApi:
     def __init__(
-        self, sandboxes: Sandboxes, factory: Factory, catalog: Catalog, receipts: Receipts, meter: Meter, limits: Limits
+        self,
+        sandboxes: SandboxService,
+        factory: Factory,
+        catalog: Catalog,
+        receipts: Receipts,
+        meter: Meter,
+        limits: Limits,
     ) -> None:
         self._sandboxes = sandboxes
         self._factory = factory
@@ -46,7 +56,7 @@ class SandboxApi:
     def scenarios(self, request: Request) -> Response:
         self._meter.admit_request(request.address)
         found = {name: self._catalog.get(name) for name in self._catalog.ids}
-        listing = [
+        listing: list[shapes.ScenarioSummary] = [
             {
                 "id": name,
                 "description": scenario.description,
@@ -55,7 +65,8 @@ class SandboxApi:
             }
             for name, scenario in found.items()
         ]
-        return Response.json({"scenarios": listing})
+        answer: shapes.Scenarios = {"scenarios": listing}
+        return Response.json(answer)
 
     @route("POST", "/v1/sandboxes")
     def create(self, request: Request) -> Response:
@@ -87,12 +98,14 @@ class SandboxApi:
         body = request.body_as(Reset)
         run = self._sandboxes.reset(Access(id, request.bearer), body.label, body.faults, request.idempotency_key)
         url = mcp_url(request.base_url, id, Secrets(request.bearer).for_run(run))
-        return Response.json({"run": run, "run_mcp_url": url})
+        answer: shapes.NewRun = {"run": run, "run_mcp_url": url}
+        return Response.json(answer)
 
     @route("GET", "/v1/sandboxes/{id}/tools")
     def tools(self, request: Request, id: str) -> Response:
         tools = self._sandboxes.tools(self._open(request, id, Right.CALL))
-        return Response.json({"tools": [tool.definition for tool in tools.values()]})
+        answer: shapes.Tools = {"tools": [tool.definition for tool in tools.values()]}
+        return Response.json(answer)
 
     @route("POST", "/v1/sandboxes/{id}/tools/{name}")
     def call(self, request: Request, id: str, name: str) -> Response:
@@ -118,7 +131,7 @@ class SandboxApi:
             )
         return draw_up(read_as(NewSandbox, b"".join(options), "`options`"), self._catalog, self._limits, files)
 
-    def _open(self, request: Request, sandbox_id: str, needed: Right) -> Sandbox:
+    def _open(self, request: Request, sandbox_id: str, needed: Right) -> SandboxSession:
         self._meter.admit_request(request.address)
         return self._sandboxes.open(Access(sandbox_id, request.bearer), needed)
 
@@ -136,8 +149,8 @@ def _created(request: Request, made: Made) -> Response:
     sandbox, secrets = made
     sandbox_id, base = sandbox.session.id, request.base_url
     url = mcp_url(base, sandbox_id, secrets.tools)
-    document = {
-        "id": sandbox_id,
+    answer: shapes.Created = {
+        **sandbox.status(),
         "token": secrets.owner,
         "tools_token": secrets.tools,
         "mcp_url": url,
@@ -146,8 +159,7 @@ def _created(request: Request, made: Made) -> Response:
         "config": client_configs(url),
         "collections": views.collections(sandbox.data()),
         "files": sandbox.part(FILES) or [],
-        **sandbox.status(),
     }
-    response = Response.json(document, 201)
+    response = Response.json(answer, 201)
     response.headers["location"] = f"{base}/v1/sandboxes/{sandbox_id}"
     return response

@@ -1,23 +1,25 @@
 """The routes that read a sandbox: its trace, its data, and verdicts on its runs."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from sojourn.jsontext import Json
+from sojourn.paging import PageSize, Seq, TracePage
 from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.http import views
 from sojourn.sandbox.limits.rate import Meter
-from sojourn.sandbox.model import Sandbox
-from sojourn.sandbox.service import Sandboxes
+from sojourn.sandbox.model import SandboxSession
+from sojourn.sandbox.service import SandboxService
 from sojourn.validation import Input
 from sojourn.web.http import Request, Response
 from sojourn.web.router import route
 
+if TYPE_CHECKING:
+    from sojourn.web import shapes
+
 Run = Annotated[int, Field(ge=1)]
-Seq = Annotated[int, Field(ge=0, lt=10**9)]
-PageSize = Annotated[int, Field(ge=1, le=1000)]
 
 
 class OfRun(Input):
@@ -29,9 +31,8 @@ class Paged(Input):
     limit: PageSize = 200
 
 
-class TraceQuery(OfRun):
-    after: Seq = 0
-    limit: PageSize = 200
+class TraceQuery(OfRun, TracePage):
+    pass
 
 
 class ExportQuery(OfRun):
@@ -60,15 +61,16 @@ class Checks(OfRun):
 
 
 class EvidenceApi:
-    def __init__(self, sandboxes: Sandboxes, meter: Meter) -> None:
+    def __init__(self, sandboxes: SandboxService, meter: Meter) -> None:
         self._sandboxes = sandboxes
         self._meter = meter
 
     @route("GET", "/v1/sandboxes/{id}")
     def status(self, request: Request, id: str) -> Response:
         sandbox = self._open(request, id)
-        is_owner = credentials.grants(sandbox.setup["token_hashes"], request.bearer, Right.MANAGE)
-        return Response.json({**sandbox.status(), "is_owner": is_owner})
+        is_owner = credentials.grants(sandbox.setup.token_hashes, request.bearer, Right.MANAGE)
+        answer: shapes.SandboxStatus = {**sandbox.status(), "is_owner": is_owner}
+        return Response.json(answer)
 
     @route("GET", "/v1/sandboxes/{id}/trace")
     def trace(self, request: Request, id: str) -> Response:
@@ -87,7 +89,8 @@ class EvidenceApi:
     @route("GET", "/v1/sandboxes/{id}/data")
     def collections(self, request: Request, id: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(Moment)
-        return Response.json({"collections": views.collections(views.data_at(sandbox, query.run, query.seq))})
+        answer: shapes.Collections = {"collections": views.collections(views.data_at(sandbox, query.run, query.seq))}
+        return Response.json(answer)
 
     @route("GET", "/v1/sandboxes/{id}/data/{collection}")
     def records(self, request: Request, id: str, collection: str) -> Response:
@@ -112,8 +115,9 @@ class EvidenceApi:
 
     @route("GET", "/v1/sandboxes/{id}/tasks")
     def tasks(self, request: Request, id: str) -> Response:
-        return Response.json({"tasks": self._sandboxes.tasks(self._open(request, id))})
+        answer: shapes.Tasks = {"tasks": self._sandboxes.tasks(self._open(request, id))}
+        return Response.json(answer)
 
-    def _open(self, request: Request, sandbox_id: str) -> Sandbox:
+    def _open(self, request: Request, sandbox_id: str) -> SandboxSession:
         self._meter.admit_request(request.address)
         return self._sandboxes.open(Access(sandbox_id, request.bearer), Right.READ)

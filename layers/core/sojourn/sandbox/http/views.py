@@ -1,32 +1,46 @@
 """What a sandbox shows of itself: its trace and its data."""
 
+from __future__ import annotations
+
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import islice, zip_longest
+from typing import TYPE_CHECKING
 
 from sojourn import jsontext
 from sojourn.clock import rfc3339
 from sojourn.errors import InvalidRequest, NotFound, TooLarge
-from sojourn.jsontext import Json, JsonObject
-from sojourn.paging import PAGE_BYTES, take_page
-from sojourn.sandbox.data.diff import between, kind_of
+from sojourn.paging import PAGE_BYTES, Shown, page_of_trace, take_page
+from sojourn.sandbox.data.changes import Change
+from sojourn.sandbox.data.collection import Record
+from sojourn.sandbox.data.diff import between, kind_of, with_sides
 from sojourn.sandbox.data.snapshot import Snapshot
-from sojourn.sandbox.model import CALL, RESET, Sandbox
+from sojourn.sandbox.entries import call_in, reset_in
+from sojourn.sandbox.model import SandboxSession
 from sojourn.sessions.lifecycle import Entry
 from sojourn.validation import listed, suggestion
+
+if TYPE_CHECKING:
+    from sojourn.web import shapes
 
 EXPORT_BYTES = 2 * 2**20
 
 _CURSOR = re.compile(r"([0-9]{1,9})-([0-9]{1,9})-([0-9]{1,9})")
 
 
-def trace(sandbox: Sandbox, run: int | None, after: int, limit: int, max_bytes: int = PAGE_BYTES) -> JsonObject:
+def trace(
+    sandbox: SandboxSession, run: int | None, after: int, limit: int, max_bytes: int = PAGE_BYTES
+) -> shapes.Trace:
     first, last = sandbox.span(run) if run else (1, sandbox.session.seq)
-    entries = sandbox.entries(max(first, after + 1), last, page=limit + 1)
-    page, end = take_page(entries, lambda entry: shown_entry(sandbox, entry), limit, max_bytes)
-    return {"entries": page, "next": end and end.seq}
+    render, after = partial(shown_entry, sandbox), max(first - 1, after)
+    page, cursor = page_of_trace(
+        sandbox.store, sandbox.session.id, render, after=after, last=last, limit=limit, max_bytes=max_bytes
+    )
+    return {"entries": page, "next": cursor}
 
 
-def export(sandbox: Sandbox, run: int | None, after: int | None) -> tuple[bytes, int | None]:
+def export(sandbox: SandboxSession, run: int | None, after: int | None) -> tuple[bytes, int | None]:
     """JSON Lines, and where to go on. Only a caller who asks for pages is given less than everything."""
     page = trace(sandbox, run, after or 0, sandbox.session.seq + 1, EXPORT_BYTES)
     if page["next"] and after is None:
@@ -37,32 +51,34 @@ def export(sandbox: Sandbox, run: int | None, after: int | None) -> tuple[bytes,
     return b"".join(jsontext.dump(entry) + b"\n" for entry in page["entries"]), page["next"]
 
 
-def shown_entry(sandbox: Sandbox, entry: Entry) -> JsonObject:
-    detail = entry.detail
-    shown = {
+def shown_entry(sandbox: SandboxSession, entry: Entry) -> shapes.TraceEntry:
+    call, reset = call_in(entry), reset_in(entry)
+    shown: shapes.TraceEntry = {
         "seq": entry.seq,
-        "run": sandbox.totals_in(entry).run,
-        "kind": entry.kind,
+        "run": sandbox.totals.run_of(entry.seq),
+        "kind": "call" if call else "reset" if reset else "end",
         "at": rfc3339(entry.at),
-        "tool": detail.get("tool"),
-        "arguments": detail.get("arguments"),
-        "ok": "error" not in detail if entry.kind == CALL else None,
-        "result": detail.get("result"),
-        "error": detail.get("error"),
-        "changes": [sandbox.shown(change) for change in detail.get("changes", ())],
-        "duration_ms": detail.get("duration_ms"),
-        "fault": detail.get("fault"),
+        "tool": call.tool if call else None,
+        "arguments": call.arguments if call else None,
+        "ok": not call.error if call else None,
+        "result": call.result if call else None,
+        "error": call.error.stored() if call and call.error else None,
+        "changes": [sandbox.shown(change) for change in call.changes] if call else [],
+        "duration_ms": call.duration_ms if call else None,
+        "fault": call.fault.stored() if call and call.fault else None,
     }
-    if entry.kind == CALL:
-        return shown
-    return shown | ({"label": detail["label"]} if entry.kind == RESET else {"reason": sandbox.session.deadline.reason})
+    if reset:
+        shown["label"] = reset.label
+    elif not call:
+        shown["reason"] = sandbox.finish_reason
+    return shown
 
 
-def collections(data: Snapshot) -> JsonObject:
+def collections(data: Snapshot) -> dict[str, shapes.CollectionSummary]:
     return {name: {"count": data.count(found), "key": found.shown_key} for name, found in data.collections.items()}
 
 
-def data_at(sandbox: Sandbox, run: int | None, seq: int | None) -> Snapshot:
+def data_at(sandbox: SandboxSession, run: int | None, seq: int | None) -> Snapshot:
     """Now, at the end of a run, or after an entry."""
     first, last = sandbox.span(run) if run else (0, sandbox.session.seq)
     if seq is not None and not first <= seq <= last:
@@ -72,37 +88,35 @@ def data_at(sandbox: Sandbox, run: int | None, seq: int | None) -> Snapshot:
     return sandbox.data(last if seq is None else seq)
 
 
-def records(data: Snapshot, name: str, after: str | None, limit: int) -> JsonObject:
+def records(data: Snapshot, name: str, after: str | None, limit: int) -> shapes.RecordPage:
     if name not in data.collections:
         raise NotFound(
             f"This sandbox has no collection {name[:64]!r}.{suggestion(name, data.collections)}",
             f"Use one of: {listed(data.collections)}.",
         )
     collection = data.collections[name]
-    rows = data.rows_after(collection, _id_in(after) if after else None)
-    page, end = take_page(rows, lambda row: {"id": collection.shown(row[0]), "record": row[1]}, limit)
-    return {"records": page, "next": end and end[0].encode().hex()}
+
+    def shown(row: tuple[str, Record]) -> shapes.ListedRecord:
+        return {"id": collection.shown(row[0]), "record": row[1]}
+
+    page, end = take_page(data.rows_after(collection, _id_in(after) if after else None), shown, limit)
+    return {"records": page, "next": end[0].encode().hex() if end else None}
 
 
-def diff(sandbox: Sandbox, run: int, after: str | None, limit: int) -> JsonObject:
-    changes, cursor = _page_of_changes(sandbox, (0, sandbox.span(run)[1]), after, limit, ("before", "after"))
-    groups: JsonObject = {"added": [], "changed": [], "removed": []}
+def diff(sandbox: SandboxSession, run: int, after: str | None, limit: int) -> shapes.Diff:
+    changes, cursor = _page_of_changes(sandbox, (0, sandbox.span(run)[1]), after, limit, sandbox.shown)
+    answer: shapes.Diff = {"run": run, "added": [], "changed": [], "removed": [], "next": cursor}
     for change in changes:
-        groups[kind_of(change)].append(change)
-    return {"run": run, **groups, "next": cursor}
+        answer[kind_of(change)].append(change)
+    return answer
 
 
-def compare(sandbox: Sandbox, a: int, b: int, after: str | None, limit: int) -> JsonObject:
+def compare(sandbox: SandboxSession, a: int, b: int, after: str | None, limit: int) -> shapes.RunComparison:
     """Where two runs' calls first part, and how their end states differ."""
-    spans = sandbox.span(a), sandbox.span(b)
-    calls = ((entry for entry in sandbox.entries(*span) if entry.kind == CALL) for span in spans)
-    parting = None
-    for index, pair in enumerate(zip_longest(*calls)):
-        if not jsontext.same(*(entry and [entry.detail["tool"], entry.detail["arguments"]] for entry in pair)):
-            shown_a, shown_b = (entry and shown_entry(sandbox, entry) for entry in pair)
-            parting = {"index": index, "a": shown_a, "b": shown_b}
-            break
-    changes, cursor = _page_of_changes(sandbox, (spans[0][1], spans[1][1]), after, limit, ("a", "b"))
+    ends, parting = (sandbox.span(a)[1], sandbox.span(b)[1]), _parting(sandbox, a, b)
+    changes, cursor = _page_of_changes(
+        sandbox, ends, after, limit, lambda change: with_sides(sandbox.shown(change), ("a", "b"))
+    )
     return {
         "same_calls": parting is None,
         "same_data": not changes and after is None,
@@ -112,9 +126,18 @@ def compare(sandbox: Sandbox, a: int, b: int, after: str | None, limit: int) -> 
     }
 
 
+def _parting(sandbox: SandboxSession, a: int, b: int) -> shapes.Parting | None:
+    pairs = zip_longest(sandbox.calls(a), sandbox.calls(b), fillvalue=(None, None))
+    for index, ((in_a, one), (in_b, other)) in enumerate(pairs):
+        if not (one and other and one.tool == other.tool and jsontext.same(one.arguments, other.arguments)):
+            shown_a, shown_b = (shown_entry(sandbox, entry) if entry else None for entry in (in_a, in_b))
+            return {"index": index, "a": shown_a, "b": shown_b}
+    return None
+
+
 def _page_of_changes(
-    sandbox: Sandbox, seqs: tuple[int, int], after: str | None, limit: int, sides: tuple[str, str]
-) -> tuple[list[Json], str | None]:
+    sandbox: SandboxSession, seqs: tuple[int, int], after: str | None, limit: int, render: Callable[[Change], Shown]
+) -> tuple[list[Shown], str | None]:
     """The cursor names the two entries that the first page compared, so later calls do not shift the list."""
     first, second, offset = *seqs, 0
     if after:
@@ -123,8 +146,8 @@ def _page_of_changes(
             raise _bad_cursor()
         first, second, offset = map(int, match.groups())
     changes = islice(enumerate(between(sandbox.data(first), sandbox.data(second)), 1), offset, None)
-    page, end = take_page(changes, lambda place: sandbox.shown(place[1], sides), limit)
-    return page, end and f"{first}-{second}-{end[0]}"
+    page, end = take_page(changes, lambda place: render(place[1]), limit)
+    return page, f"{first}-{second}-{end[0]}" if end else None
 
 
 def _id_in(cursor: str) -> str:

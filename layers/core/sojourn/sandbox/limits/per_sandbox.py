@@ -19,7 +19,32 @@ class Limits:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        return cls(**{name: getattr(settings, name) for name in cls.__dataclass_fields__})
+        return cls(
+            max_calls=settings.max_calls,
+            max_resets=settings.max_resets,
+            max_records=settings.max_records,
+            max_data_bytes=settings.max_data_bytes,
+            max_trace_bytes=settings.max_trace_bytes,
+        )
+
+    def stored(self) -> dict[str, int]:
+        return {
+            "max_calls": self.max_calls,
+            "max_resets": self.max_resets,
+            "max_records": self.max_records,
+            "max_data_bytes": self.max_data_bytes,
+            "max_trace_bytes": self.max_trace_bytes,
+        }
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, int]) -> Self:
+        return cls(
+            max_calls=stored["max_calls"],
+            max_resets=stored["max_resets"],
+            max_records=stored["max_records"],
+            max_data_bytes=stored["max_data_bytes"],
+            max_trace_bytes=stored["max_trace_bytes"],
+        )
 
     def check_calls(self, calls: int) -> None:
         if calls > self.max_calls:
