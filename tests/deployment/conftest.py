@@ -43,6 +43,7 @@ class Deployment:
         )
         found = self.client("cloudformation").describe_stack_resources(StackName=name)["StackResources"]
         self.ids = {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in found}
+        self._conditions = {f"Has{half}": parameters.get(half) != "off" for half in ("Sandboxes", "Chat")}
         self._add_routes()
         self.url = f"{endpoint}/_aws/execute-api/{self.ids['Api']}/$default"
         self.http = httpx2.Client(base_url=self.url, timeout=60)
@@ -53,24 +54,32 @@ class Deployment:
     def _add_routes(self):
         """ministack does not read an API's OpenAPI body, so the routes are copied from there."""
         gateway, api = self.client("apigatewayv2"), self.ids["Api"]
-        for route, function in routes_in(self.transformed()).items():
-            if function in self.ids:
-                arn = self.client("lambda").get_function(FunctionName=self.ids[function])["Configuration"][
-                    "FunctionArn"
-                ]
-                integration = gateway.create_integration(
-                    ApiId=api, IntegrationType="AWS_PROXY", IntegrationUri=arn, PayloadFormatVersion="2.0"
-                )
-                gateway.create_route(ApiId=api, RouteKey=route, Target=f"integrations/{integration['IntegrationId']}")
+        for route, function in self.routes().items():
+            arn = self.client("lambda").get_function(FunctionName=self.ids[function])["Configuration"]["FunctionArn"]
+            integration = gateway.create_integration(
+                ApiId=api, IntegrationType="AWS_PROXY", IntegrationUri=arn, PayloadFormatVersion="2.0"
+            )
+            gateway.create_route(ApiId=api, RouteKey=route, Target=f"integrations/{integration['IntegrationId']}")
 
     def transformed(self):
         body = self.client("cloudformation").get_template(StackName=self.name, TemplateStage="Processed")
         return body["TemplateBody"]
 
+    def properties(self, resource):
+        """As SAM has transformed them, with each choice between the halves made."""
 
-def routes_in(transformed):
-    paths = transformed["Resources"]["Api"]["Properties"]["Body"]["paths"]
-    return {f"ANY {path}": re.search(r"\$\{(\w+)\.Arn\}", json.dumps(item))[1] for path, item in paths.items()}
+        def chosen(node):
+            condition, when_on, when_off = node.get("Fn::If", [None] * 3)
+            if condition not in self._conditions:
+                return node
+            return when_on if self._conditions[condition] else when_off
+
+        return json.loads(json.dumps(self.transformed()["Resources"][resource]["Properties"]), object_hook=chosen)
+
+    def routes(self):
+        """The function behind each route."""
+        paths = self.properties("Api")["Body"]["paths"]
+        return {f"ANY {path}": re.search(r"\$\{(\w+)\.Arn\}", json.dumps(item))[1] for path, item in paths.items()}
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import os
 import time
+from fnmatch import fnmatch
 from unittest import mock
 
 import httpx2
@@ -10,12 +11,12 @@ import pytest
 from sojourn_client.cli import doctor
 from sojourn_client.cli.main import main
 from sojourn_local.serve import EXAMPLE_CONFIG
-from tests.deployment.conftest import routes_in
 from tests.support import iam
 from tests.support.app import TEMPLATE
 from tests.support.server import bearer
 
 TOKEN = "a-token-of-twenty-characters"
+SANDBOX_ROUTE, CHAT_ROUTE = "ANY /{proxy+}", "ANY /v1/pipes/{proxy+}"
 BRIEF = {"SandboxIdleSeconds": 8, "ChatIdleSeconds": 8, "RetentionSeconds": 8}
 
 
@@ -73,15 +74,28 @@ def test_the_deployed_roles_are_those_that_the_tests_enforce_and_nothing_more(de
     assert [found for found in resources.values() if found["Type"] == "AWS::IAM::Policy"] == []
 
 
+def throttled_routes(deployed):
+    """The function behind each route that has a throttle, which API Gateway must be allowed to call there."""
+    resources, routes = deployed.transformed()["Resources"], deployed.routes()
+    permissions = [
+        deployed.properties(name) for name in deployed.ids if resources[name]["Type"] == "AWS::Lambda::Permission"
+    ]
+    for route, function in routes.items():
+        sources = [found["SourceArn"]["Fn::Sub"] for found in permissions if found["FunctionName"] == {"Ref": function}]
+        patterns = [(one if isinstance(one, str) else one[0].replace("${__Stage__}", "*")) for one in sources]
+        called = f"$default/GET{route.removeprefix('ANY ').replace('{proxy+}', 'a/b')}"
+        assert any(fnmatch(called, pattern.partition("/")[2]) for pattern in patterns), route
+    return {route: routes[route] for route in deployed.properties("ApiApiGatewayDefaultStage")["RouteSettings"]}
+
+
 def test_each_half_has_a_throttle_on_a_route_that_exists(deployed):
-    transformed = deployed.transformed()
-    throttled = transformed["Resources"]["ApiApiGatewayDefaultStage"]["Properties"]["RouteSettings"]
-    assert sorted(routes_in(transformed)[route] for route in throttled) == ["ChatApi", "SandboxApi"]
+    assert throttled_routes(deployed) == {SANDBOX_ROUTE: "SandboxApi", CHAT_ROUTE: "ChatApi"}
 
 
 def test_chat_works_alone(deploy):
     deployed = deploy("chat-alone", Sandboxes="off", Model="offline", DemoToken=TOKEN)
     assert "SandboxApi" not in deployed.ids
+    assert throttled_routes(deployed) == {SANDBOX_ROUTE: "ChatApi", CHAT_ROUTE: "ChatApi"}
     assert (say(deployed, "hello").json()["status"], deployed.http.post("/v1/sandboxes").status_code) == (
         "answered",
         404,
@@ -93,6 +107,7 @@ def test_sandboxes_work_alone_and_under_a_domain_with_every_option_set(deploy):
     options = {"DomainName": "own.example", "CertificateArn": certificate, "AlarmEmail": "ops@own.example"}
     deployed = deploy("sandboxes-alone", Chat="off", SandboxConcurrency=7, **options)
     assert deployed.ids.keys().isdisjoint(["ChatApi", "AgentWorker", "Queue", "ModelsLayer"])
+    assert throttled_routes(deployed) == {SANDBOX_ROUTE: "SandboxApi", CHAT_ROUTE: "SandboxApi"}
     assert say(deployed, "hello").status_code == 404
     made = httpx2.post(f"{deployed.endpoint}/v1/sandboxes", headers={"host": "own.example"}, timeout=60)
     assert made.status_code == 201
