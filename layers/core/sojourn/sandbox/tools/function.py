@@ -12,6 +12,7 @@ from sojourn.errors import ConfigError, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.tools.arguments import decoded, plain
+from sojourn.sandbox.tools.grammar import fit_for_grammars
 from sojourn.validation import explain, listed
 
 
@@ -39,7 +40,7 @@ class FunctionTool:
         return {
             "name": self._function.__name__,
             "description": " ".join((self._function.__doc__ or "").split()),
-            "inputSchema": plain(self._model.model_json_schema()),
+            "inputSchema": fit_for_grammars(plain(self._model.model_json_schema())),
             "annotations": {"readOnlyHint": self._read_only, "openWorldHint": False},
         }
 
