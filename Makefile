@@ -10,13 +10,13 @@ export AWS_EC2_METADATA_DISABLED := true
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: run test lint format validate conformance test-outside bench bench-wide requirements
-.PHONY: soak deployment cost sam-local-invoke sam-local-api
+.PHONY: test-frameworks soak deployment cost sam-local-invoke sam-local-api
 
 run: .venv/.local ## Serve the whole stack on 127.0.0.1
 	@exec $(BIN)/sojourn serve --port $(PORT)
 
 test: .venv/.dev ## The test suite
-	$(BIN)/pytest -n auto --ignore tests/conformance --ignore tests/outside --ignore tests/deployment
+	$(BIN)/pytest -n auto --ignore tests/conformance --ignore tests/outside --ignore tests/deployment --ignore tests/frameworks
 
 lint: .venv/.dev ## ruff, strict mypy and the import rules
 	$(BIN)/ruff check
@@ -37,12 +37,15 @@ conformance: .venv/.dev tests/conformance/node_modules ## The official MCP scena
 test-outside: .venv/.dev ## Pages in Chromium, the OpenAPI document under schemathesis, and installs
 	$(BIN)/pytest -n auto tests/outside
 
+test-frameworks: .venv/.dev .tools/frameworks/.ready ## The programs of docs/frameworks.md, each on a sandbox
+	$(BIN)/pytest tests/frameworks
+
 soak: .venv/.dev ## Simulated schedules, their mutants, 32 processes on one table, memory bounds and longer fuzzing
 	$(BIN)/python -m tests.simulation $(SCHEDULES)
 	$(BIN)/pytest -n auto -m slow tests/simulation tests/limits
 	$(BIN)/pytest -n auto --hypothesis-profile thorough tests/limits/test_fuzz.py
 
-deployment: .venv/.dev $(SAM) $(CLOUD) ## sam build, and sam deploy to ministack; needs python3.13
+deployment: .venv/.dev $(SAM) $(CLOUD) ## sam build, sam deploy to ministack, and sam local without Docker; needs python3.13
 	$(BIN)/pytest tests/deployment
 
 bench: .venv/.dev .tools/peers-tools/.ready .tools/peers-chat/.ready ## Sojourn beside its peers; needs Linux
@@ -57,7 +60,8 @@ bench-wide: .venv/.dev ## Every feature through every interface, at three sizes;
 cost: .venv/.dev ## The measured units of docs/cost.md
 	@$(BIN)/python -m tests.cost
 
-# These two need Docker, and CI does not run them. moto gets a container, on a network that only the functions share.
+# These two need Docker; `deployment` tests all of them but the containers.
+# moto gets a container, on a network that only the functions share.
 FUNCTION ?= SandboxApi
 EVENT ?= events/$(shell echo $(FUNCTION) | sed 's/\(.\)\([A-Z]\)/\1_\2/g' | tr A-Z a-z).json
 MOTO := motoserver/moto:$(shell sed -n 's/^moto==//p' requirements/dev.txt)
