@@ -9,6 +9,7 @@ from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.calls import MAX_RESULT_BYTES, Call
 from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.http import mcp_protocol as protocol
+from sojourn.sandbox.http.client_configs import server_name
 from sojourn.sandbox.http.mcp_protocol import RpcError, RpcRequest
 from sojourn.sandbox.limits.rate import Meter
 from sojourn.sandbox.service import SandboxService
@@ -24,8 +25,6 @@ REFUSAL_HEADER = "sojourn-refusal"
 
 # A result is sent twice, once as text, and Lambda escapes the whole answer again.
 _BATCH_ROOM = MAX_RESPONSE_BYTES - 6 * MAX_RESULT_BYTES - 64 * 1024
-_SERVER = {"name": "sojourn", "title": "Sojourn sandbox", "version": __version__}
-_COMPLETE = {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER}}
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _CACHING = {"ttlMs": 300_000, "cacheScope": "private"}
 
@@ -53,7 +52,7 @@ class McpApi:
         try:
             raw = jsontext.parse(_body(request))
         except Refusal as refusal:
-            return _unreadable(request, refusal)
+            return _unreadable(request, access, refusal)
         if not isinstance(raw, list):
             reply = self._reply(request, access, raw)
             return _marked(Response.json(reply.body, reply.status), [reply]) if reply else Response(202)
@@ -83,7 +82,7 @@ class McpApi:
                     raise RpcError(protocol.REFUSED, str(refusal), status=200, data={"code": refusal.code})
         except RpcError as error:
             return _Reply({**envelope, "error": error.error}, error.status, refusal)
-        return _Reply({**envelope, "result": result | (_COMPLETE if message.stateless else {})}, 200, refusal)
+        return _Reply({**envelope, "result": result | (_complete(access) if message.stateless else {})}, 200, refusal)
 
     def _result(self, address: str, access: Access, message: RpcRequest, has_room: bool) -> JsonObject | Refusal:
         try:
@@ -137,7 +136,16 @@ class McpApi:
             return {**greeting, **caching, "supportedVersions": protocol.STATELESS_REVISIONS}
         wanted = message.params.get("protocolVersion")
         revision = wanted if wanted in protocol.HANDSHAKE_REVISIONS else protocol.HANDSHAKE_REVISIONS[0]
-        return {**greeting, "protocolVersion": revision, "serverInfo": _SERVER}
+        return {**greeting, "protocolVersion": revision, "serverInfo": _server_info(access)}
+
+
+def _server_info(access: Access) -> JsonObject:
+    return {"name": server_name(access.sandbox_id), "title": "Sojourn sandbox", "version": __version__}
+
+
+def _complete(access: Access) -> JsonObject:
+    """What every result carries in the stateless revision."""
+    return {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _server_info(access)}}
 
 
 def _marked(response: Response, replies: list[_Reply]) -> Response:
@@ -153,12 +161,13 @@ def _body(request: Request) -> bytes:
     return request.body
 
 
-def _unreadable(request: Request, refusal: Refusal) -> Response:
+def _unreadable(request: Request, access: Access, refusal: Refusal) -> Response:
     """A tool call that we cannot take, such as one with NaN in it, still gets an answer that its model can read."""
     try:
         raw = json.loads(request.raw_body if len(request.raw_body) <= 2 * MAX_BODY_BYTES else b"")
         if raw["method"] == "tools/call" and protocol.request_id(raw) is not None:
-            return Response.json({"jsonrpc": "2.0", "id": raw["id"], "result": _tool_error(str(refusal)) | _COMPLETE})
+            result = _tool_error(str(refusal)) | _complete(access)
+            return Response.json({"jsonrpc": "2.0", "id": raw["id"], "result": result})
     except (ValueError, LookupError, TypeError, RecursionError):
         pass
     return _failure(protocol.PARSE_ERROR, str(refusal))

@@ -156,7 +156,7 @@ def _created(request: Request, made: Made) -> Response:
         "mcp_url": url,
         "run_mcp_url": mcp_url(base, sandbox_id, secrets.for_run(sandbox.totals.run)),
         "viewer_url": f"{base}/view/{sandbox_id}#{secrets.viewer}",
-        "config": client_configs(url),
+        "config": client_configs(sandbox_id, url),
         "collections": views.collections(sandbox.data()),
         "files": sandbox.part(FILES) or [],
     }
