@@ -12,7 +12,7 @@ RECORDED_AT = 16 * MINUTE
 KEYED = {"headers": {"idempotency-key": "the-key"}}
 NEW_NOTE = {"collection": "notes", "record": {"odd": [19.99, "", None, 9007199254740993]}}
 
-_TOOL = {
+OWN_TOOL = {
     "name": "get_note",
     "inputSchema": {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]},
     "op": "get",
@@ -56,7 +56,7 @@ def _sandboxes(app):
         "shop": app.shop(),
         "data": Sandbox(app, app.create({"data": NOTES}, **KEYED)),
         "upload": Sandbox(app, app.upload({"notes.csv": "text,price\none,1.5\n"})),
-        "declared": app.sandbox(tools=[_TOOL], faults=[{"tool": "get_note", "on_call": 2, "error": "Down."}]),
+        "declared": app.sandbox(tools=[OWN_TOOL], faults=[{"tool": "get_note", "on_call": 2, "error": "Down."}]),
         "deleted": app.sandbox(),
     }
     made["shop"].call("search_products", query="tent")
