@@ -26,7 +26,7 @@ from benchmarks import inputs
 from benchmarks.gauges import Gauge, Time
 from sojourn_client import Client, Sandbox
 from sojourn_local import engine
-from sojourn_local.stack import Stack
+from sojourn_local.resources import emulated_stack
 from sojourn_local.template import ROOT, Template
 from tests.support.browser import chromium
 from tests.support.channels import Service, Slack, Telegram
@@ -116,7 +116,7 @@ def cleanup(gauge: Gauge, data: inputs.Data, calls: int) -> Rows:
     """In this process, since a server gives no sign of when it is done."""
     # A stack fills in the environment, from which later servers would take the deployed caps.
     with tempfile.TemporaryDirectory() as folder, engine.running(Path(folder)) as endpoint, patch.dict(os.environ):
-        stack = Stack(Template(), endpoint, "wide", {"SOJOURN_DAILY_UNITS": "0"})
+        stack = emulated_stack(Template(), endpoint, "wide", {"SOJOURN_DAILY_UNITS": "0"})
         caller = Caller(stack.gateway)
         options = {"environ_base": {"REMOTE_ADDR": "127.0.0.1"}}
         made = caller.post("/v1/sandboxes", json={"data": data}, **options).json

@@ -1,4 +1,4 @@
-"""DynamoDB and SQS on loopback, from ministack in a child process."""
+"""DynamoDB and SQS on loopback, from ministack in a child process: for tests and benchmarks only."""
 
 import os
 import socket
@@ -11,12 +11,12 @@ from pathlib import Path
 
 from sojourn.errors import ConfigError
 
-_START_SECONDS = 120  # Loading a large saved state takes a while.
+_START_SECONDS = 120
 
 
 @contextmanager
 def running(state_dir: Path, python: str = sys.executable, **variables: str) -> Iterator[str]:
-    """Yields the engine's endpoint. On the way out, the engine saves its state and exits."""
+    """Yields the engine's endpoint. It keeps nothing, and writes its log to the folder."""
     log_path = state_dir / "engine.log"
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, log_path.open("w") as log:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -44,10 +44,8 @@ def _environment(state_dir: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ},
         "SERVICES": "dynamodb,dynamodbstreams,sqs,ssm",
-        "PERSIST_STATE": "1",
-        "STATE_DIR": str(state_dir / "engine"),
         "LOG_LEVEL": "WARNING",
-        # Only a name: saved queues are filed under their URLs, which must not change with the port in use.
+        # Only a name, in the queues' URLs.
         "GATEWAY_PORT": "9",
         "MINISTACK_HOST": "127.0.0.1",
         # Left alone, ministack opens more ports, on every interface, and removes Docker containers.

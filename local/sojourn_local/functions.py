@@ -9,6 +9,7 @@ from typing import Any
 
 from botocore.client import BaseClient
 
+from sojourn.host import Host, loading_on
 from sojourn_local.template import Properties
 
 
@@ -25,7 +26,7 @@ class Context:
 class Function:
     """One instance: making it is a cold start, and it keeps its caches from then on."""
 
-    def __init__(self, name: str, properties: Properties, root: Path) -> None:
+    def __init__(self, name: str, properties: Properties, root: Path, host: Host | None = None) -> None:
         self.name = name
         self.timeout: float = properties["Timeout"]
         module_name, _, attribute = properties["Handler"].rpartition(".")
@@ -33,7 +34,8 @@ class Function:
         assert spec
         assert spec.loader
         self.module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(self.module)
+        with loading_on(host):
+            spec.loader.exec_module(self.module)
         self._handler = getattr(self.module, attribute)
 
     @property

@@ -1,33 +1,37 @@
-"""The background threads that keep a stack's queue, streams, schedule and TTL going."""
+"""The background threads that keep a local stack's queue, stream, schedule and TTL going."""
 
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
+from sojourn.errors import StorageError, StorageFull
 from sojourn.logs import report
-from sojourn_local.sources import QueueSource
+from sojourn_local.host import LocalHost
 from sojourn_local.stack import Stack
 from sojourn_local.template import Properties
 
-_IDLE_POLL_SECONDS = 0.5
-_TTL_SECONDS = 600
+_POLL_SECONDS = 0.5
+_TTL_SECONDS = 60
+_GRACE_SECONDS = 1  # At a stop, for turns that are about to end. The others resume at the next start.
 _CONCURRENT_DELIVERIES = 32
 
 
 class Pumps:
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
+    def __init__(self, stack: Stack, host: LocalHost) -> None:
+        [self._source] = stack.queues
+        self._queue, self._database = host.fifo(), host.database
         self._stopping = threading.Event()
-        self._may_have_mail = threading.Event()
-        # The emulator's long poll looks only every 100 ms, so a message is fetched as soon as it is sent instead.
-        for function in stack.functions.values():
-            for client in function.clients:
-                client.meta.events.register("after-call.sqs.SendMessage", self._wake)
+        self._deliveries: dict[threading.Thread, str] = {}
+        # Here a look at what is due costs microseconds, so nothing need wait for the minute to be full.
+        schedules = stack.schedules | {"Sweeper": _POLL_SECONDS}
         jobs: list[tuple[Callable[[], object], float, threading.Event]] = [
-            *((partial(self._receive, source), _IDLE_POLL_SECONDS, self._may_have_mail) for source in stack.queues),
-            *((partial(stack.run_scheduled, name), every, self._stopping) for name, every in stack.schedules.items()),
-            (stack.drain_streams, _IDLE_POLL_SECONDS, self._stopping),
-            (stack.resources.expire_items, _TTL_SECONDS, self._stopping),
+            (self._receive, _POLL_SECONDS, self._queue.may_have_mail),
+            *((partial(stack.run_scheduled, name), every, self._stopping) for name, every in schedules.items()),
+            (partial(stack.drain_streams, self._stopping.is_set), _POLL_SECONDS, self._stopping),
+            (host.expire_items, _TTL_SECONDS, self._stopping),
+            (self._database.scrub, _POLL_SECONDS, self._stopping),
         ]
         self._threads = [threading.Thread(target=self._repeat, args=job, daemon=True) for job in jobs]
 
@@ -37,33 +41,42 @@ class Pumps:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """The emulator saves items and queues but no stream records, so those are handled first."""
+        """All that is left to do is in the database, so nothing has to be waited for."""
         self._stopping.set()
-        self._wake()
-        for thread in self._threads:
-            thread.join()
-        self._stack.drain_streams()
-        for source in self._stack.queues:
-            source.release()
-
-    def _wake(self, **_: object) -> None:
-        self._may_have_mail.set()
+        self._queue.may_have_mail.set()
+        give_up_at = time.monotonic() + _GRACE_SECONDS
+        for thread in [*self._threads, *self._deliveries]:
+            if thread.is_alive():
+                thread.join(max(0, give_up_at - time.monotonic()))
+        with suppress(StorageError, StorageFull):
+            for receipt in list(self._deliveries.values()):
+                self._queue.hand_back(receipt)
 
     def _repeat(self, job: Callable[[], object], pause: float, interruption: threading.Event) -> None:
         while not self._stopping.is_set():
-            try:
-                job()
-            except Exception as error:
+            if self._database.takes_writes():  # On a full disk, each try would cost a model call or a line of log.
+                self._run(job)
+                interruption.wait(pause)
+            else:
+                self._stopping.wait(_POLL_SECONDS)
+
+    def _run(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        except Exception as error:
+            if not self._stopping.is_set():
                 report("A background job of the local host failed", error)
-            interruption.wait(pause)
 
-    def _receive(self, source: QueueSource) -> None:
-        self._may_have_mail.clear()
-        while not self._stopping.is_set() and source.in_flight < _CONCURRENT_DELIVERIES:
-            if not (records := source.receive()):
+    def _receive(self) -> None:
+        self._queue.may_have_mail.clear()
+        while not self._stopping.is_set() and len(self._deliveries) < _CONCURRENT_DELIVERIES:
+            if not (records := self._source.receive()):
                 return
-            threading.Thread(target=self._deliver, args=(source, records), daemon=True).start()
+            thread = threading.Thread(target=self._deliver, args=[records], daemon=True)
+            self._deliveries[thread] = records[0]["receiptHandle"]
+            thread.start()
 
-    def _deliver(self, source: QueueSource, records: list[Properties]) -> None:
-        source.deliver(records)
-        self._wake()  # The conversation's next message may be waiting.
+    def _deliver(self, records: list[Properties]) -> None:
+        self._run(partial(self._source.deliver, records))
+        del self._deliveries[threading.current_thread()]
+        self._queue.may_have_mail.set()

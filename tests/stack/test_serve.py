@@ -5,7 +5,6 @@ import json
 import re
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,14 +16,9 @@ from tests.support.outside import outside
 from tests.support.server import Server, bearer
 
 
-def engines_of(server):
+def children_of(server):
     listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
     return [int(pid) for pid, parent in map(str.split, listing.splitlines()) if int(parent) == server.process.pid]
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
@@ -125,23 +119,16 @@ def test_ctrl_c_leaves_no_process_and_a_restart_keeps_the_sessions(tmp_path):
         first.say("My name is Ann")
         sandbox = first.create(data=NOTES)
         first.owner(sandbox, "POST", "/tools/delete_record", json={"collection": "notes", "id": 1})
-        [engine] = engines_of(first)
+        assert children_of(first) == []
         with pytest.raises(RuntimeError, match="exit 2: sojourn: Another server is using"):
             Server(tmp_path)
         assert first.stop() == ""
-    assert (first.process.returncode, is_running(engine)) == (0, False)
+    assert first.process.returncode == 0
 
     with Server(tmp_path) as second:
         assert second.token == first.token
         assert "Your name is Ann" in second.say("What is my name?")["text"]
         assert [row["id"] for row in second.owner(sandbox, "GET", "/data/notes").json()["records"]] == [2]
-        [engine] = engines_of(second)
-        second.process.kill()
-    for _ in range(300):
-        if not is_running(engine):
-            break
-        time.sleep(0.1)
-    assert not is_running(engine), "not even kill -9 leaves the engine behind"
 
 
 def test_a_turn_that_ctrl_c_interrupts_is_answered_after_the_restart(tmp_path, model):

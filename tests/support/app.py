@@ -11,8 +11,8 @@ from urllib.parse import quote, urlsplit
 import yaml
 from werkzeug.test import Client
 
+from sojourn_local.resources import emulated_stack
 from sojourn_local.serve import EXAMPLE_CONFIG
-from sojourn_local.stack import Stack
 from sojourn_local.template import Template
 
 START = datetime(2031, 3, 1, 12, tzinfo=UTC)
@@ -41,7 +41,7 @@ class App:
     def __init__(self, endpoint, clock, folder):
         defaults = {"SOJOURN_MODEL": "offline", "SOJOURN_DEMO_TOKEN": TOKEN}
         os.environ["SOJOURN_CONFIG_DIR"] = str(EXAMPLE_CONFIG)
-        self.stack = Stack(TEMPLATE, endpoint, uuid.uuid4().hex[:12], defaults)
+        self.stack = emulated_stack(TEMPLATE, endpoint, uuid.uuid4().hex[:12], defaults)
         self.folder = folder
         self._clock = clock
         self._client = Client(self.stack.gateway)

@@ -68,7 +68,7 @@ def _port(text: str) -> int:
 
 
 def _serve(arguments: argparse.Namespace) -> None:
-    if find_spec("ministack") is None:
+    if find_spec("waitress") is None:
         raise ConfigError('`serve` needs the extra `local`. In a checkout: pip install ".[local]"')
     from sojourn_local.serve import serve
 

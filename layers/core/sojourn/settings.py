@@ -1,6 +1,7 @@
 """The deployment's settings. Each is a template parameter and the variable `SOJOURN_<NAME>`."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -48,8 +49,8 @@ class Settings(BaseModel):
     storage_endpoint: str | None = None
 
     @classmethod
-    def from_environment(cls, **wiring: str) -> Self:
-        given = {**os.environ, **{f"SOJOURN_{name.upper()}": value for name, value in wiring.items()}}
+    def from_environment(cls, variables: Mapping[str, str] = os.environ, **wiring: str) -> Self:
+        given = {**variables, **{f"SOJOURN_{name.upper()}": value for name, value in wiring.items()}}
         try:
             # CloudFormation has no "unset": a parameter left blank arrives as an empty variable.
             return cls.model_validate({name: value for name, value in given.items() if value})
