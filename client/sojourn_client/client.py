@@ -50,13 +50,24 @@ class Client:
         data: Mapping[str, Any] | None = None,
         files: Iterable[str | Path] = (),
         keys: Mapping[str, str | list[str]] | None = None,
+        file_options: Mapping[str, Mapping[str, Any]] | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
         decimal: str | None = None,
+        header: int | None = None,
         tools: Sequence[shapes.Object] | None = None,
         faults: Sequence[Mapping[str, Any]] | None = None,
         label: str | None = None,
     ) -> Sandbox:
         """With no arguments, the shop under a random seed."""
-        source = {"scenario": scenario, "seed": seed, "data": data, "keys": keys, "decimal": decimal}
+        source: dict[str, Any] = {
+            "scenario": scenario,
+            "seed": seed,
+            "data": data,
+            "keys": keys,
+            "file_options": file_options,
+        }
+        source |= {"encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
         options = given({**source, "tools": tools, "faults": faults, "label": label})
         if parts := [("file", _packed(Path(path))) for path in files]:
             made = self._transport.ask("POST", "/v1/sandboxes", files=[*parts, ("options", (None, encoded(options)))])

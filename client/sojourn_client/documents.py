@@ -17,7 +17,11 @@ class SandboxOptions(Section):
     data: JsonObject | None = None
     files: list[str] = []  # noqa: RUF012 - pydantic copies it.
     keys: dict[str, str | list[str]] | None = None
+    file_options: dict[str, JsonObject] | None = None
+    encoding: str | None = None
+    separator: str | None = None
     decimal: Literal[".", ","] | None = None
+    header: int | None = None
     tools: list[JsonObject] | None = None
     faults: list[JsonObject] | None = None
     label: str | None = None

@@ -58,7 +58,9 @@ class Transport:
             answer: Any = response.json() if response.content else None
             if response.is_success:
                 return answer
-            raise Refused(response.status_code, answer["code"], answer["detail"], answer["remedy"])
+            raise Refused(
+                response.status_code, answer["code"], answer["detail"], answer["remedy"], answer.get("question")
+            )
         except (ValueError, LookupError, TypeError):
             if response.status_code == 413:  # API Gateway's own refusal.
                 raise Refused(413, "too_large", "The request is larger than 6 MB.", "Send less.") from None

@@ -52,8 +52,14 @@ def test_the_suite(sojourn):
         assert [sandbox.check(task.checks)["passed"] for task in tasks] == [False, False]
 
 
+def test_the_files(run):
+    output = run("bash", "-ec", "exec 2>&1\n" + "".join(blocks("files.md", "sh")))
+    assert '"label":"my orders"' in output
+    for line in "".join(blocks("files.md", "text")).splitlines():
+        assert " ".join(line.split()) in " ".join(output.split())
+
+
 def test_the_test_bench(run):
-    assert '"label":"my orders"' in run("bash", "-ec", *blocks("test-bench.md", "sh"))
     tools, faults, checks = blocks("test-bench.md", "yaml")
     Path("options.yaml").write_text(tools + faults)
     options = documents.read(Path("options.yaml"), documents.SandboxOptions).value.arguments(Path())

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from sojourn.errors import ConfigError
-from sojourn_client import Client, Sandbox, ToolFailed, render
-from sojourn_client.cli import terminal
+from sojourn_client import Client, Refused, Sandbox, ToolFailed, render
+from sojourn_client.cli import file_options, terminal
 from sojourn_client.cli.terminal import Exit, say, say_json, say_table
 from sojourn_client.sandboxes import end_of
 
@@ -34,12 +34,12 @@ def register(commands: Any) -> None:
 
     new = verbs.add_parser("new", help="make a sandbox, which the other verbs then work on")
     terminal.add_common(new)
-    new.add_argument("files", nargs="*", type=Path, metavar="FILE", help="CSV, JSON or JSON Lines; default: the shop")
+    new.add_argument("files", nargs="*", type=Path, metavar="FILE", help="CSV, Excel or JSON; default: the shop")
     new.add_argument("--scenario")
     new.add_argument("--seed", type=lambda text: int(text) if text.isdecimal() else text)
     new.add_argument("--label")
-    new.add_argument("--decimal", choices=[".", ","], help="the decimal mark, where a file leaves doubt")
     new.add_argument("--options", type=Path, metavar="FILE", help="YAML or JSON with keys, tools, faults and the rest")
+    file_options.add_flags(new)
     new.set_defaults(run=_new)
 
     verb("status", _status, "show its state and how much of each cap is used")
@@ -82,10 +82,13 @@ def _new(arguments: argparse.Namespace) -> None:
         from sojourn_client import documents
 
         options = documents.read(arguments.options, documents.SandboxOptions).value.arguments(arguments.options.parent)
-    flags = {name: getattr(arguments, name) for name in ("scenario", "seed", "label", "decimal", "files")}
+    flags = {name: getattr(arguments, name) for name in ("scenario", "seed", "label", "files")}
     options |= {name: value for name, value in flags.items() if value not in (None, [])}
     with Client(arguments.url) as client, terminal.waiting("Making the sandbox"):
-        made = client.create_sandbox(**options).created
+        try:
+            made = client.create_sandbox(**file_options.with_flags(options, arguments)).created
+        except Refused as refusal:
+            raise file_options.in_flags(refusal) from None
     CURRENT.parent.mkdir(exist_ok=True, mode=0o700)
     CURRENT.touch(mode=0o600)
     CURRENT.write_text(json.dumps({"url": client.url, **made}))
@@ -94,8 +97,8 @@ def _new(arguments: argparse.Namespace) -> None:
     rows = [(name, str(found["count"]), str(found["key"] or "(row)")) for name, found in made["collections"].items()]
     say_table(["collection", "records", "key"], rows)
     for file in made["files"]:
-        for note in file.get("notes", ()):
-            say(f"{file['name']}: {note}")
+        for line in file_options.report(file):
+            say(line)
     say(f"\nSandbox  {made['id']} (its token is in {CURRENT})")
     return say(f"MCP      {made['mcp_url']}\nWatch    {made['viewer_url']}")
 

@@ -1,10 +1,11 @@
 """From the data that a caller brings to collections with settled ids."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sojourn.errors import InvalidData, TooLarge
+from sojourn.errors import InvalidData, Question, TooLarge
 from sojourn.jsontext import Json
 from sojourn.sandbox.data.collection import Keyed, Record, Rows, id_from, is_whole
 from sojourn.validation import listed, suggestion
@@ -24,7 +25,6 @@ _PLURALS = [
     ("ren", ""),
     ("", ""),
 ]
-_CHOOSE_KEY = "Correct the data, or name other key fields in `keys` (an empty list numbers the rows)."
 
 
 class Source(NamedTuple):
@@ -33,6 +33,8 @@ class Source(NamedTuple):
     records: Json
     origin: str
     row_numbers: Sequence[int] | None = None
+    key: str | list[str] | None = None
+    """What the caller gave as its file's `keys`."""
 
     @property
     def each(self) -> list[Json]:
@@ -48,6 +50,12 @@ def sources_of(data: Mapping[str, Json]) -> dict[str, Source]:
     return {name: Source(records, f"Collection {name[:64]!r}") for name, records in data.items()}
 
 
+def collection_name(name: str) -> str:
+    """The nearest usable name, for a file or a sheet."""
+    name = re.sub(r"[^\w .()&+-]", "_", unicodedata.normalize("NFC", name))
+    return re.sub(r"^\W+", "", name)[:64] or "records"
+
+
 def settle(sources: Mapping[str, Source], keys: Keys) -> dict[str, Keyed]:
     if not sources:
         raise InvalidData("The data has no collection.", 'Send at least one, such as {"notes": []}.')
@@ -58,7 +66,7 @@ def settle(sources: Mapping[str, Source], keys: Keys) -> dict[str, Keyed]:
             f"`keys` names the collection {name[:64]!r}, which the data does not have.{suggestion(name, sources)}",
             f"Use one of: {listed(sources)}.",
         )
-    return {name: _settle(name, source, keys.get(name)) for name, source in sources.items()}
+    return {name: _settle(name, source, keys.get(name, source.key)) for name, source in sources.items()}
 
 
 def _settle(name: str, source: Source, wanted: str | list[str] | None) -> Keyed:
@@ -68,6 +76,24 @@ def _settle(name: str, source: Source, wanted: str | list[str] | None) -> Keyed:
             "Name it with up to 64 letters, digits, spaces and _ . ( ) & + -, starting with a letter or digit.",
         )
     records = _records_of(source)
+    try:
+        return _keyed(name, source, records, wanted)
+    except _BadKey as fault:
+        unique = [(field, f"use {field}") for field in _unique_fields(records)]
+        raise Question(
+            str(fault),
+            "Correct the data, or name other key fields in `keys` (an empty list numbers the rows).",
+            option="keys",
+            about=name,
+            choices=[*unique, ([], "number the rows")],
+        ) from None
+
+
+class _BadKey(Exception):
+    pass
+
+
+def _keyed(name: str, source: Source, records: list[Record], wanted: str | list[str] | None) -> Keyed:
     if wanted is not None:
         return _by_fields(source, records, [wanted] if isinstance(wanted, str) else wanted)
     if not records:
@@ -75,7 +101,25 @@ def _settle(name: str, source: Source, wanted: str | list[str] | None) -> Keyed:
     conventional = _conventional_keys(name, records)
     if isinstance(source.records, dict):
         return _by_object_keys(source, records, conventional)
+    if conventional and all(_is_wrapped_id(record.get(conventional[0])) for record in records):
+        ids = _distinct_ids(source, [[*record[conventional[0]].values()] for record in records], f"`{conventional[0]}`")
+        return Keyed([], dict(zip(ids, records, strict=True)), integer_ids=False)
     return _by_fields(source, records, conventional[:1])
+
+
+def _is_wrapped_id(value: Json) -> bool:
+    """MongoDB writes `{"$oid": "aa01"}`. The record keeps that, and is found under `aa01`."""
+    return isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$")
+
+
+def _unique_fields(records: list[Record]) -> list[str]:
+    """The first few that could be the key."""
+    columns = ((field, [record.get(field) for record in records]) for field in list(records[0])[:30])
+    return [
+        field
+        for field, values in columns
+        if all(type(value) in (str, int) and value != "" for value in values) and len(set(values)) == len(values)
+    ][:3]
 
 
 def _records_of(source: Source) -> list[Record]:
@@ -132,13 +176,10 @@ def _distinct_ids(source: Source, key_values: list[list[Json]], key: str) -> lis
         try:
             record_id = id_from(values)
         except ValueError as cause:
-            raise InvalidData(
-                f"{source.origin}, row {source.row(index)}: the key {key} {cause}.", _CHOOSE_KEY
-            ) from None
+            raise _BadKey(f"{source.origin}, row {source.row(index)}: the key {key} {cause}.") from None
         if (first := first_at.setdefault(record_id, index)) != index:
-            raise InvalidData(
+            raise _BadKey(
                 f"{source.origin}, rows {source.row(first)} and {source.row(index)}: "
-                f"the key {key} is {record_id!r} in both.",
-                _CHOOSE_KEY,
+                f"the key {key} is {record_id!r} in both."
             )
     return list(first_at)

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from sojourn.errors import InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import catalog, faults
 from sojourn.sandbox.create.record_ids import settle, sources_of
+from sojourn.sandbox.create.uploads.options import FileOptions, HeaderRow, Mark, Separator
 from sojourn.sandbox.data.collection import lay_out
 from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.limits.per_sandbox import Limits
@@ -27,7 +28,11 @@ class NewSandbox(Input):
     seed: Annotated[int, Field(ge=-(2**63), lt=2**64)] | Short | None = None
     data: JsonObject | None = None
     keys: Annotated[dict[str, Short | Annotated[list[Short], Field(max_length=8)]], Field(fail_fast=True)] | None = None
-    decimal: Literal[".", ","] | None = None
+    file_options: Annotated[dict[Short, FileOptions], Field(fail_fast=True, max_length=200)] | None = None
+    encoding: Short | None = None
+    separator: Separator | None = None
+    decimal: Mark | None = None
+    header: HeaderRow | None = None
     tools: list[Json] | None = None
     faults: Faults | None = None
     label: Short | None = None
@@ -47,7 +52,10 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
     if files:
         from sojourn.sandbox.create.uploads.files import Reading
 
-        reading = Reading(files, limits, wish.decimal)
+        answers = FileOptions(
+            encoding=wish.encoding, separator=wish.separator, decimal=wish.decimal, header=wish.header
+        )
+        reading = Reading(files, limits, wish.file_options, answers)
         sources, parts[FILES] = reading.sources, reading.inferred
 
     limits.check_data(sum(len(source.each) for source in sources.values()), 0)  # Before any work on each record.
@@ -92,6 +100,8 @@ def _scenario_of(wish: NewSandbox, files: Sequence[File]) -> str | None:
     given = [wish.scenario is not None, wish.data is not None, bool(files)]
     if sum(given) > 1:
         raise InvalidRequest("`scenario`, `data` and files exclude each other.", "Send one of them.")
+    if wish.file_options and not files:
+        raise InvalidRequest("`file_options` belongs to files, and there are none.", "Send files, or leave it out.")
     if wish.data is not None or files:
         return None
     if wish.keys:
