@@ -44,6 +44,15 @@ def record(app, model):
     }
 
 
+def says_as_much(new, old):
+    """An answer may gain members."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(name in new and says_as_much(new[name], value) for name, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(new) == len(old) and all(map(says_as_much, new, old))
+    return new == old
+
+
 def with_bytes_as(convert, item):
     return {name: {"B": convert(value["B"])} if "B" in value else value for name, value in item.items()}
 

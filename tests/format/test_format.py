@@ -7,7 +7,7 @@ import json
 import pytest
 
 from sojourn.storage.table import FORMAT
-from tests.format.recording import FOLDER, KEYED, NEW_NOTE, RECORDED_AT, install, with_bytes_as
+from tests.format.recording import FOLDER, KEYED, NEW_NOTE, RECORDED_AT, install, says_as_much, with_bytes_as
 from tests.support.app import DAY, HOUR, NOTES, refusal
 
 RELEASED = [2]
@@ -16,15 +16,6 @@ RELEASED = [2]
 
 def recording_of(version):
     return json.loads(gzip.decompress((FOLDER / f"format-{version}.json.gz").read_bytes()))
-
-
-def says_as_much(new, old):
-    """An answer may gain members."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return all(name in new and says_as_much(new[name], value) for name, value in old.items())
-    if isinstance(old, list) and isinstance(new, list):
-        return len(new) == len(old) and all(map(says_as_much, new, old))
-    return new == old
 
 
 def test_the_newest_fixture_has_every_kind_of_item_and_each_carries_the_version():

@@ -14,7 +14,7 @@ from sojourn.errors import ConfigError, StorageError, StorageFull
 VERSION = 1
 """Of the schema, which does not depend on the template."""
 
-_PAGE_BYTES = 4096
+_PAGE_BYTES = 1024
 _ROOM_BYTES = 2**20  # What the largest write needs.
 
 _SCHEMA = f"""
@@ -23,7 +23,12 @@ PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA user_version = {VERSION};
 PRAGMA journal_mode = WAL;
 
-CREATE TABLE items (pk TEXT NOT NULL, sk TEXT NOT NULL, ttl INTEGER NOT NULL, due INTEGER, rest TEXT, body BLOB);
+-- `secure_delete` misses the stale copies that moving a row between pages leaves behind: about 1 row in 500 in a test.
+-- Only a row's first page ever moves, so `padding` fills that, and pushes what users wrote onto pages of its own.
+CREATE TABLE items (
+    pk TEXT NOT NULL, sk TEXT NOT NULL, ttl INTEGER NOT NULL, due INTEGER,
+    padding BLOB DEFAULT (zeroblob({_PAGE_BYTES})), rest TEXT, body BLOB
+);
 CREATE UNIQUE INDEX items_by_key ON items (pk, sk);
 CREATE INDEX items_by_ttl ON items (ttl);
 CREATE INDEX items_due ON items (ttl) WHERE due IS NOT NULL;
