@@ -23,6 +23,8 @@ HEAD_BYTES = 10_240  # The request line and the headers' values, together.
 
 _GREEDY = "{proxy+}"
 _OWN_NAMES = ("127.0.0.1", "localhost")
+# Our port is part of the domain. No route reads a cookie, and a browser sends those of every other port on this host.
+_DROPPED = ("HTTP_X_FORWARDED_PORT", "HTTP_COOKIE")
 _TEXT_TYPES = ("application/json", "application/javascript", "application/xml")  # And text/*.
 
 
@@ -91,7 +93,7 @@ def _headers(environ: WSGIEnvironment) -> dict[str, str]:
         name.removeprefix("HTTP_").replace("_", "-").lower(): value
         for name, value in environ.items()
         if name.startswith("HTTP_") or name in ("CONTENT_TYPE", "CONTENT_LENGTH")
-        if name != "HTTP_X_FORWARDED_PORT"  # That is the gateway's to say, and ours is part of the domain.
+        if name not in _DROPPED
     }
 
 

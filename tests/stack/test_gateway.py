@@ -21,7 +21,7 @@ def event_for(path="/a", **request):
         return {"statusCode": 200, "headers": {"content-type": "application/json"}, "body": json.dumps(event)}
 
     gateway = Gateway([Route("/{proxy+}", echo)])
-    return Client(gateway).post(path, environ_base={"REMOTE_ADDR": "192.0.2.1"}, **request).json
+    return Client(gateway, use_cookies=False).post(path, environ_base={"REMOTE_ADDR": "192.0.2.1"}, **request).json
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,10 @@ def test_the_address_and_the_headers_share_one_limit():
     half = "a" * (HEAD_BYTES // 2)
     assert event_for(headers={"x-note": half})["headers"]["x-note"] == half
     assert event_for(f"/a?{half}", headers={"x-note": half})["code"] == "too_large"
+
+
+def test_the_cookies_of_other_local_servers_do_not_count_towards_that_limit():
+    assert "cookie" not in event_for(headers={"cookie": "other=" + "a" * HEAD_BYTES})["headers"]
 
 
 def test_the_python_client_packs_a_large_body_in_a_way_that_gets_through(app):
