@@ -76,6 +76,7 @@ def test_bad_forms_make_nothing(app):
         ("t.csv", b"a,b\n" + b"1,2\n" * 2_000_000, "data_limit"),
         ("t.csv", b"a" + b"," * 10_000_000, "too_large"),
         ("t.csv", b"a" + b",a" * 2000, "too_large"),
+        ("t.csv", b"a,b" + b"," * 500 + b"\n" + b"1,2\n" * 1000 + b"1," * 500, "data_limit"),
         ("t.jsonl", b"{}\n" * 2_000_000, "data_limit"),
         ("t.json", b"[" + b"{}," * 3_000_000 + b"{}]", "too_large"),
         ("t.csv", b"a" + b"\n" * 3_000_000, "too_large"),

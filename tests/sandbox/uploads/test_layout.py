@@ -24,6 +24,10 @@ TOWNS = "town,people,area\nAby,950,3\nBree,460,4\n"
         CLEAN.replace("\n2,", "\nid,name,price,zip\n2,"),
         'id, name, price, zip\n1, "Müller, Zoë", 19.9, 08123\n2, €uro, 5, 10115\n',
         EXCEL.encode("cp1252"),
+        CLEAN.replace("\n1,", "\n,,(€),\n1,"),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("\n1,", "\n-,,$,\n1,"),
+        CLEAN.replace('Zoë"', 'Zoë" \t'),
         "sep=;\r\n" + EXCEL,
         "Preise, Mai;;;\r\n;;;\r\n" + EXCEL,
         EXCEL.replace(";", "\t").encode("utf-16"),
@@ -33,6 +37,10 @@ TOWNS = "town,people,area\nAby,950,3\nBree,460,4\n"
 )
 def test_a_csv_file_as_people_save_it_gives_the_same_records(content):
     assert read(content) == {"t": RECORDS}
+
+
+def test_blanks_inside_quotes_stay_as_typed():
+    assert read('a,b\n"say ""hi"" ,then" ,1')["t"] == [{"a": 'say "hi" ,then', "b": 1}]
 
 
 def test_a_line_break_in_a_cell_stays_as_typed():

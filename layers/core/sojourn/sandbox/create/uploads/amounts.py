@@ -26,7 +26,8 @@ _DIGITS = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
-_TYPESET = str.maketrans("\u00a0\u202f\u2009\u2019\u2212\u2013", "   '--")
+_FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789.,-%$"}
+_TYPESET = str.maketrans("\u00a0\u202f\u2009\u2019\u2212\u2013", "   '--") | _FULL_WIDTH
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,29}")
 _PHONE_OR_RUINED_ID = re.compile(r"\+|.*E\+1[1-9]")  # Excel saves a long id as 1.23E+11.
 _NAMES_IDENTIFIERS = re.compile(

@@ -15,6 +15,7 @@ _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _DECLARED = re.compile(r'"?sep=(.)"?[^\S\r\n]*(?=[\r\n])', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^,;|\s])"(?:[^"]++|"")*+"')
 _SAMPLE_CHARACTERS = 256 * 1024
+_MOST_CELLS = 10**6  # More than a sandbox holds.
 _LONGEST_LINE = 2**20
 
 
@@ -24,6 +25,7 @@ class CsvFile:
         self._text = text[declared.end() :] if declared else text
         self._place = place
         self.separator = separator or (declared[1] if declared else self._find_separator())
+        self._text = _without_padding(self._text, self.separator)
 
     def rows(self, *, spaced: bool = False, strict: bool = True) -> Iterator[Row]:
         """Those that are not empty. `spaced` is for a file that has a space after each separator."""
@@ -60,3 +62,12 @@ class CsvFile:
             choices = {separator: _SEPARATORS[separator] for separator in (best, second)}
             raise self._place.ask(1, f"{best!r} and {second!r} both divide the rows evenly", "separator", choices)
         return best
+
+
+def _without_padding(text: str, separator: str) -> str:
+    """Some banks write blanks after a cell's closing quote, which the csv module takes for a broken quote."""
+    edge, blank = rf"[^{re.escape(separator)}\r\n]", "[" + " \t".replace(separator, "") + "]"
+    padding = f"{blank}++(?!{edge})"
+    if not re.search(f'"{padding}', text):
+        return text
+    return re.sub(f'(?<!{edge})("(?:[^"]++|"")*+")(?:{padding})?', r"\1", text, count=_MOST_CELLS)

@@ -14,9 +14,13 @@ MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
 
 _MOST_CLOSING_ROWS = 30
+_MOST_NAMED_ROWS = 1000
 _MOST_TOTALS = 3
 _TITLE_LIKE = re.compile(r"\b[0-9]{4}\b|:(\s|$)")
-_NOTE_LIKE = re.compile(r"[*#©†]+ ?[^\W\d]|(notes?|sources?)\b|[^\W\d][\w ]{1,30}:\s|(\S+ ){3,}\S+\.$", re.IGNORECASE)
+_UNIT_LIKE = re.compile(r"|[(\[][^\d].{0,20}[)\]]|[^\w\s]")
+_NOTE_LIKE = re.compile(
+    r"```|[*#©†]+ ?[^\W\d]|(notes?|sources?)\b|[^\W\d][\w ]{1,30}:\s|(\S+ ){3,}\S+\.$", re.IGNORECASE
+)
 _TOTAL = re.compile(r"\b((sub)?total[es]?|sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
 
 
@@ -106,6 +110,8 @@ def find_table(rows: Iterable[Row], header: Row, place: Place, check_size: Calla
             records = max(len(body) - _MOST_CLOSING_ROWS, 0)
             check_size(records, records * least_bytes)
 
+    if len(body) > 1 and _is_units(body[0], body[1]):
+        skipped.append(body.pop(0).line)
     end = _end_of_records(body) if width > 1 else len(body)
     skipped += [row.line for row in body[end:]]
     del body[end:]
@@ -120,9 +126,10 @@ def find_table(rows: Iterable[Row], header: Row, place: Place, check_size: Calla
         skipped += headings
         body = [row for row in body if row.line not in headings]
     columns = _named(header, [cells for _, *cells in zip_longest(header.cells, *(r.cells for r in body), fillvalue="")])
+    check_size(len(body), len(body) * sum(len(name) + 5 for name in columns))
     named = max((index for index, name in enumerate(header.texts, 1) if name), default=0)
     short = [row.line for row in body if len(row.cells) < named]
-    return Table(header.line, columns, [row.line for row in body], sorted(skipped), short)
+    return Table(header.line, columns, [row.line for row in body], sorted(skipped)[:_MOST_NAMED_ROWS], short)
 
 
 def _ask(place: Place, line: int, doubt: str, likely: Sequence[Row]) -> Question:
@@ -173,6 +180,14 @@ def _heads_amounts(row: Row, below: list[Row]) -> bool:
     """Whether the row is all names, and one of them stands above nothing but amounts."""
     columns = zip(row.cells, *(other.cells for other in below), strict=False)
     return _is_all_names(row) and any(name and all(map(is_amount, column)) for name, *column in columns)
+
+
+def _is_units(row: Row, below: Row) -> bool:
+    """Nothing but the likes of `(kg)` or `$`, and at least one of them above an amount."""
+    pairs = zip(row.texts, below.cells, strict=False)
+    return all(map(_UNIT_LIKE.fullmatch, row.texts)) and any(
+        not is_absent(unit) and is_amount(cell) for unit, cell in pairs
+    )
 
 
 def _is_record(row: Row) -> bool:

@@ -35,8 +35,9 @@ def decoded(content: bytes, place: Place, encoding: str | None) -> tuple[str, st
     except UnicodeDecodeError as error:
         row = content.count(b"\n", 0, error.start) + 1
         raise InvalidData(f"{place}, row {row}: this is not text in {_usual_name(encoding)}.", _SAVE_AS_UTF_8) from None
-    if _NOT_TEXT.search(text):
-        raise InvalidData(f"{place} is not text in {_usual_name(encoding)}.", _SAVE_AS_UTF_8)
+    if odd := _NOT_TEXT.search(text):
+        row = text.count("\n", 0, odd.start()) + 1
+        raise InvalidData(f"{place}, row {row}: the character {odd[0]!r} is not text.", _SAVE_AS_UTF_8)
     return text, _usual_name(encoding)
 
 
