@@ -11,6 +11,7 @@ from sojourn.sandbox.create.idempotency import Receipts
 from sojourn.sandbox.http.mcp import McpApi
 from sojourn.sandbox.http.rest import SandboxApi
 from sojourn.sandbox.http.rest_trace import EvidenceApi
+from sojourn.sandbox.http.twin_api import TwinApi
 from sojourn.sandbox.limits.daily_cost import Toll
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.limits.rate import Meter
@@ -35,6 +36,7 @@ sandboxes = SandboxService(sessions, catalog)
 factory = Factory(sessions, receipts, meter, settings)
 router = Router(
     McpApi(sandboxes, meter),
+    TwinApi(sandboxes, meter),
     SandboxApi(sandboxes, factory, catalog, receipts, meter, Limits.from_settings(settings)),
     EvidenceApi(sandboxes, meter),
     Pages(),

@@ -16,6 +16,7 @@ NOT_REST = {
     "/static/{name}",
     "/openapi.json",
     "/mcp/{id}/{token}",
+    "/api/{id}/{token}{path+}",
     "/v1/pipes/{pipe_id}/events",
 }
 

@@ -21,6 +21,7 @@ WHO_MAY = {
     "GET /v1/scenarios": OPEN,
     "POST /v1/sandboxes": OPEN,
     "POST /mcp/{id}/{token}": CALLERS,
+    "ANY /api/{id}/{token}{path+}": CALLERS,
     "GET /v1/sandboxes/{id}/tools": CALLERS,
     "POST /v1/sandboxes/{id}/tools/{name}": CALLERS,
     "GET /v1/sandboxes/{id}": READERS,
@@ -97,6 +98,8 @@ def test_each_credential_does_only_its_own_job(app):
 def admits(app, route, subject, secret):
     """The secret is presented in every way that any route takes one."""
     (method, path), last = route.split(), route.rpartition("/")[2]
+    if method == "ANY":  # No tool is served there, which only a caller who is let in learns.
+        return "unknown_tool" in app.request("PUT", f"/api/{subject}/{secret or 'none'}/notes").text
     name = "style.css" if "static" in path else "list_collections"
     path = path.format(id=subject, token=secret or "none", pipe_id="demo", collection="notes", name=name)
     body, now = BODIES.get(last, ""), int(time.time())

@@ -73,7 +73,8 @@ def draft_call(
     effect = struck or Effect()
 
     started = time.perf_counter()
-    entry = CallEntry(tool=call.tool, arguments=call.arguments, fault=struck, key=key)
+    canned = call.tool in tools and tools[call.tool].is_canned
+    entry = CallEntry(tool=call.tool, arguments=call.arguments, fault=struck, canned=canned, key=key)
     try:
         if effect.error:
             raise ToolError(effect.error, code="unavailable")

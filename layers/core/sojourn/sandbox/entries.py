@@ -44,6 +44,8 @@ class CallEntry:
     changes: Sequence[Change] = ()
     duration_ms: float = 0
     fault: Effect | None = None
+    canned: bool = False
+    """The tool gives a fixed answer, whatever the data."""
     key: str | None = None
     """The digest of the request's Idempotency-Key."""
 
@@ -63,6 +65,7 @@ class CallEntry:
             "refusal": self.refusal and [self.refusal.detail, self.refusal.remedy],
             "duration_ms": self.duration_ms,
             "fault": self.fault and self.fault.stored(),
+            "canned": self.canned or None,
             "key": self.key,
         }
         return {name: value for name, value in members.items() if value is not None}
@@ -78,6 +81,7 @@ class CallEntry:
             refusal=DataLimit(*stored["refusal"]) if "refusal" in stored else None,
             duration_ms=stored["duration_ms"],
             fault=Effect.from_stored(stored["fault"]) if "fault" in stored else None,
+            canned=stored.get("canned", False),
             key=stored.get("key"),
         )
 

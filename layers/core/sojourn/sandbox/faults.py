@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Annotated, Self, cast
 
 from pydantic import Field, model_validator
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_DELAY_MS = 10_000
 
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -25,6 +28,8 @@ class Effect:
     error: str | None = None
     lose_result: bool = False
     delay_ms: int = 0
+    status: int | None = None
+    """Of the error, for a call that came under `api_url`."""
 
     def stored(self) -> shapes.FaultEffect:
         stored: shapes.FaultEffect = {}
@@ -34,11 +39,18 @@ class Effect:
             stored["lose_result"] = True
         if self.delay_ms:
             stored["delay_ms"] = self.delay_ms
+        if self.status:
+            stored["status"] = self.status  # type: ignore[typeddict-unknown-key]
         return stored
 
     @classmethod
     def from_stored(cls, stored: shapes.FaultEffect) -> Self:
-        return cls(stored.get("error"), stored.get("lose_result", False), stored.get("delay_ms", 0))
+        return cls(
+            stored.get("error"),
+            stored.get("lose_result", False),
+            stored.get("delay_ms", 0),
+            stored.get("status"),  # type: ignore[arg-type]
+        )
 
 
 class Fault(Input):
@@ -46,6 +58,7 @@ class Fault(Input):
     on_call: Annotated[int, Field(ge=1)] | None = None
     rate: Annotated[float, Field(ge=0, le=1)] | None = None
     error: Annotated[str, Field(min_length=1, max_length=500)] | None = None
+    status: Annotated[int, Field(ge=400, le=599)] | None = None
     lose_result: bool = False
     delay_ms: Annotated[int, Field(ge=1, le=MAX_DELAY_MS)] | None = None
 
@@ -55,12 +68,19 @@ class Fault(Input):
             raise ValueError("takes `on_call` or `rate`, not both")
         if self.error and self.lose_result:
             raise ValueError("takes `error` or `lose_result`, not both")
-        if not (self.error or self.lose_result or self.delay_ms):
-            raise ValueError("needs `error`, `lose_result` or `delay_ms`")
+        if not (self.error or self.status or self.lose_result or self.delay_ms):
+            raise ValueError("needs `error`, `status`, `lose_result` or `delay_ms`")
         return self
 
+    @property
+    def message(self) -> str | None:
+        """A `status` alone is an error too. Beside `lose_result`, it is how the loss is reported."""
+        if self.error or self.lose_result or not self.status:
+            return self.error
+        return f"HTTP {self.status}: {_PHRASES.get(self.status, 'Error')}."
+
     def stored(self) -> shapes.PlannedFault:
-        effect = Effect(self.error, self.lose_result, self.delay_ms or 0)
+        effect = Effect(self.error, self.lose_result, self.delay_ms or 0, self.status)
         stored = cast("shapes.PlannedFault", {"tool": self.tool, **effect.stored()})
         if self.on_call is not None:
             stored["on_call"] = self.on_call
@@ -76,6 +96,7 @@ class Fault(Input):
             on_call=stored.get("on_call"),
             rate=stored.get("rate"),
             error=stored.get("error"),
+            status=stored.get("status"),
             lose_result=stored.get("lose_result", False),
             delay_ms=stored.get("delay_ms"),
         )
@@ -102,5 +123,5 @@ def strike(faults: Sequence[Fault], tool: str, nth: int, seed: int | str) -> Eff
     ]
     if not striking:
         return None
-    first = next((fault for fault in striking if fault.error or fault.lose_result), striking[0])
-    return Effect(first.error, first.lose_result, max(fault.delay_ms or 0 for fault in striking))
+    first = next((fault for fault in striking if fault.message or fault.lose_result), striking[0])
+    return Effect(first.message, first.lose_result, max(fault.delay_ms or 0 for fault in striking), first.status)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -45,11 +45,11 @@ class SandboxService:
         return self._catalog.get(sandbox.setup.scenario)
 
     def tools(self, sandbox: SandboxSession) -> Mapping[str, Tool]:
-        if not (specs := sandbox.part(TOOLS)):
+        if TOOLS not in sandbox.setup.parts:
             return self.scenario(sandbox).tools
-        from sojourn.sandbox.tools.declared.run import DeclaredTool  # It brings a JSON Schema validator along.
+        from sojourn.sandbox.tools.declared.shelves import Shelves  # It brings a JSON Schema validator along.
 
-        return {spec["name"]: DeclaredTool(spec) for spec in specs}
+        return Shelves(sandbox.setup.parts, lambda names: sandbox.store.read(sandbox.session.id, [], names)[1])
 
     def tasks(self, sandbox: SandboxSession) -> list[shapes.ScenarioTask]:
         """The scenario's tasks, made to fit this sandbox's starting data. They need the scenario's own tools."""
@@ -73,22 +73,30 @@ class SandboxService:
         return Grader(sandbox, run, self.tools(sandbox), partial(self._records, sandbox)).grade(checks)
 
     def call(self, access: Access, call: Call, idempotency_key: str | None = None) -> shapes.Outcome:
+        return self.call_chosen(access, lambda _: call, idempotency_key).outcome()
+
+    def call_chosen(
+        self, access: Access, choose: Callable[[Mapping[str, Tool]], Call], idempotency_key: str | None
+    ) -> CallEntry:
+        """For a transport that must see the sandbox's tools to know which is meant, and no further read for that."""
         key = idempotency_key and jsontext.digest(idempotency_key)
 
         def decide(session: Session, now: Instant) -> Draft | Entry:
             sandbox = self._unlocked(session, access, Right.CALL)
+            tools = self.tools(sandbox)
+            call = choose(tools)
             if earlier := _earlier(sandbox, key):
                 made = call_in(earlier)
                 if not (made and made.tool == call.tool and jsontext.same(made.arguments, call.arguments)):
                     raise reused_key()
                 return earlier
             sandbox.check_open()
-            return draft_call(sandbox, call, self.tools(sandbox), self._records(sandbox, sandbox.data()), key, now)
+            return draft_call(sandbox, call, tools, self._records(sandbox, sandbox.data()), key, now)
 
         entry = CallEntry.from_stored(self._sessions.commit(access.sandbox_id, decide).entry.detail)
         if entry.fault and entry.fault.delay_ms:
             time.sleep(entry.fault.delay_ms / 1000)  # After the write, so that a slow call holds up no other.
-        return entry.outcome()
+        return entry
 
     def reset(
         self, access: Access, label: str | None, new_faults: list[Fault] | None, idempotency_key: str | None

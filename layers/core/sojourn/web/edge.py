@@ -41,7 +41,7 @@ def _preflight(request: Request) -> Response:
     return Response(
         204,
         headers={
-            "access-control-allow-methods": "GET, POST, DELETE",
+            "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
             "access-control-allow-headers": request.headers.get("access-control-request-headers", ""),
             "access-control-max-age": _PREFLIGHT_SECONDS,
         },

@@ -16,6 +16,8 @@ from sojourn.web.http import Request, Response
 Endpoint = Callable[..., Response]
 E = TypeVar("E", bound=Endpoint)
 
+ANY = "ANY"
+
 
 class BoundEndpoint(NamedTuple):
     method: str
@@ -25,7 +27,10 @@ class BoundEndpoint(NamedTuple):
 
 
 def route(method: str, path: str) -> Callable[[E], E]:
-    """Mark a method as an endpoint. It gets the request, and each `{name}` of the path as an argument."""
+    """Mark a method as an endpoint. It gets the request, and each `{name}` of the path as an argument.
+
+    A closing `{name+}` is the rest of the path, from its slash on, or empty.
+    """
 
     def mark(endpoint: E) -> E:
         vars(endpoint)["route"] = (method, path)
@@ -34,12 +39,15 @@ def route(method: str, path: str) -> Callable[[E], E]:
     return mark
 
 
+def _pattern_of(path: str) -> re.Pattern[str]:
+    pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(path))
+    return re.compile(re.sub(r"\\\{(\w+)\\\+\\\}", r"(?P<\1>(?s:/.*)?)", pattern) + "/?")
+
+
 class Router:
     def __init__(self, *owners: object) -> None:
         self.routes = [
-            BoundEndpoint(
-                method, path, re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(path)) + "/?"), endpoint
-            )
+            BoundEndpoint(method, path, _pattern_of(path), endpoint)
             for owner in owners
             for _, endpoint in inspect.getmembers(owner, lambda member: hasattr(member, "route"))
             for method, path in [endpoint.route]
@@ -61,7 +69,7 @@ class Router:
         allowed = []
         for candidate in self.routes:
             if match := candidate.pattern.fullmatch(request.path):
-                if candidate.method == request.method:
+                if candidate.method in (request.method, ANY):
                     return candidate.endpoint(request, **match.groupdict())
                 allowed.append(candidate.method)
         if allowed:

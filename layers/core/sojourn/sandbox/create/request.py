@@ -15,7 +15,7 @@ from sojourn.sandbox.create.uploads.options import FileOptions, HeaderRow, Mark,
 from sojourn.sandbox.data.collection import lay_out
 from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.model import FILES, TOOLS, SandboxSession
+from sojourn.sandbox.model import FILES, SandboxSession
 from sojourn.sandbox.setup import Setup
 from sojourn.validation import Input
 from sojourn.web.http import File
@@ -66,10 +66,12 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
 
     tool_names = list(scenario.tools)
     if wish.tools is not None:
-        from sojourn.sandbox.tools.declared import spec
+        from sojourn.sandbox.tools.declared import checking, shelves
 
-        parts[TOOLS] = spec.checked(wish.tools, data)
-        tool_names = [spec["name"] for spec in parts[TOOLS]]
+        tools = checking.read(wish.tools)
+        checking.check(tools, data)
+        parts |= shelves.shelve(tools)
+        tool_names = [tool.name for tool in tools]
     faults.check_tools(wish.faults or [], tool_names)
 
     setup = Setup(

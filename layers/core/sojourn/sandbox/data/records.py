@@ -17,6 +17,13 @@ from sojourn.validation import listed, suggestion
 Id = str | int
 
 
+def not_found(collection: str, record_id: str) -> ToolError:
+    return ToolError(
+        f"{collection!r} has no record {record_id[:200]!r}. Check the id, or search for the record.",
+        code="record_not_found",
+    )
+
+
 class Records:
     """Writes are seen by the rest of the call, and take effect together if the tool returns.
 
@@ -26,7 +33,7 @@ class Records:
 
     def __init__(self, snapshot: Snapshot, seed: int | str, starts_at: datetime) -> None:
         self.snapshot = snapshot
-        self._seed = seed
+        self.seed = seed
         self._starts_at = starts_at
         self._pending: Overlay = {}
 
@@ -48,13 +55,16 @@ class Records:
         found: list[Record] = jsontext.copy(list(filter(Where(where or {}).matches, self.rows(collection).values())))
         return found
 
-    def create(self, collection: str, record: Record) -> Id:
-        """Add a record and return its id, which is made up if the record brings none."""
+    def create(self, collection: str, record: Record, *, reuse_id: bool = False) -> Id:
+        """Add a record and return its id, which is made up if the record brings none.
+
+        With `reuse_id`, it may bring that of a deleted record, as suits a key such as a name.
+        """
         target = self.collection(collection)
         if len(target.key) == 1 and record.get(target.key[0]) is None:
             record = {target.key[0]: None, **record, target.key[0]: self.new_id(collection)}
         record_id = self._id_of(target, record) if target.key else str(self.new_id(collection))
-        if self._was_used(target, record_id):
+        if self.has(collection, record_id) if reuse_id else self._was_used(target, record_id):
             fate = "already has" if self._current(target, record_id) is not None else "has had"
             raise ToolError(
                 f"{collection!r} {fate} a record {record_id!r}, and an id is never used twice. Choose another id.",
@@ -95,7 +105,7 @@ class Records:
             first = max([target.highest, *(as_integer(record_id) or 0 for record_id in used)]) + 1
             candidates: Iterator[Id] = count(first)
         else:
-            draws = (int(jsontext.digest(self._seed, self.snapshot.writes, collection, n), 16) for n in count())
+            draws = (int(jsontext.digest(self.seed, self.snapshot.writes, collection, n), 16) for n in count())
             stem = f"{collection}_" if prefix is None else prefix
             candidates = (f"{stem}{100_000 + draw % 900_000}" for draw in draws)
         return next(candidate for candidate in candidates if not self._was_used(target, str(candidate)))
@@ -126,10 +136,7 @@ class Records:
     def _existing(self, collection: Collection, record_id: str) -> Record:
         record = self._current(collection, record_id)
         if record is None:
-            raise ToolError(
-                f"{collection.name!r} has no record {record_id[:200]!r}. Check the id, or search for the record.",
-                code="record_not_found",
-            )
+            raise not_found(collection.name, record_id)
         return record
 
     def _was_used(self, collection: Collection, record_id: str) -> bool:

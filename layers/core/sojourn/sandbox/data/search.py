@@ -52,6 +52,10 @@ class Search:
             result["hint"] = mismatch
         return result
 
+    def ids(self, rows: Rows) -> list[str]:
+        """Of all rows that match, in order."""
+        return self._sorted(self._matching(rows, Where(self.where)))
+
     def _matching(self, rows: Rows, where: Where) -> Rows:
         words = set(self.text.casefold().split())
         if not words and not self.where:

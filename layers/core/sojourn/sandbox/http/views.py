@@ -67,6 +67,8 @@ def shown_entry(sandbox: SandboxSession, entry: Entry) -> shapes.TraceEntry:
         "duration_ms": call.duration_ms if call else None,
         "fault": call.fault.stored() if call and call.fault else None,
     }
+    if call and call.canned:
+        shown["mode"] = "canned"  # type: ignore[typeddict-unknown-key]
     if reset:
         shown["label"] = reset.label
     elif not call:

@@ -44,7 +44,7 @@ def decoded(value: Json, schema: Json) -> Json:
     """Undo a model's quoting, such as "5" or "{\\"a\\": 1}", wherever the schema rules out that text was meant."""
     if not isinstance(schema, dict):
         return value
-    types = _types(schema)
+    types = types_of(schema)
     if isinstance(value, str) and types and "string" not in types and _MAY_BE_JSON.match(value):
         value = _unquoted(value, types)
     if isinstance(value, float) and value.is_integer() and "integer" in types and "number" not in types:
@@ -67,19 +67,19 @@ def as_understood(arguments: JsonObject, schema: JsonObject) -> JsonObject:
     """For matching: the arguments as the tool took them. One that may be 1 or "1" stands for both."""
     understood = defaults_of(schema) | decoded(arguments, schema)
     for name, value in understood.items():
-        is_either = {"string", "integer"} <= set(_types(schema.get("properties", {}).get(name)))
+        is_either = {"string", "integer"} <= set(types_of(schema.get("properties", {}).get(name)))
         if is_either and type(value) in (str, int) and (number := as_integer(str(value))) is not None:
             understood[name] = [number, str(number)]
     return dict(understood)
 
 
-def _types(schema: Json) -> list[str]:
+def types_of(schema: Json) -> list[str]:
     """The types that the schema allows; none if it does not say."""
     if not isinstance(schema, dict):
         return []
     if "type" in schema:
         return [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-    options = [_types(option) for option in schema.get("anyOf") or schema.get("oneOf") or ()]
+    options = [types_of(option) for option in schema.get("anyOf") or schema.get("oneOf") or ()]
     return [name for option in options for name in option] if all(options) else []
 
 

@@ -21,6 +21,10 @@ class Tool(Protocol):
     def definition(self) -> JsonObject:
         """As MCP lists it."""
 
+    @property
+    def is_canned(self) -> bool:
+        """Whether its answer is fixed, whatever the data."""
+
     def may_write(self, collection: str, path: str) -> bool:
         """Whether it is known to write this field, which the data need not have yet."""
 
@@ -30,6 +34,8 @@ class Tool(Protocol):
 
 class FunctionTool:
     """The function's name, docstring and parameters after the first are the tool's name, description and schema."""
+
+    is_canned = False
 
     def __init__(self, function: Callable[..., Json], *, read_only: bool) -> None:
         self._function = function

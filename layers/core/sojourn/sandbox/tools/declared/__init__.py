@@ -1,1 +1,4 @@
-"""Tools that a caller declares as data. They are checked when the sandbox is made, and none runs as code."""
+"""Tools that a caller declares as data: the language, its checks when a sandbox is made, and running one.
+
+None runs as code. An importer in `twins` writes the same declarations that a person would.
+"""

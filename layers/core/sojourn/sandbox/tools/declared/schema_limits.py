@@ -37,26 +37,71 @@ def check_schema(schema: JsonObject) -> None:
         raise ValueError(f"is not a usable JSON Schema: {cause}") from None
 
 
-def fault_in(arguments: JsonObject, schema: JsonObject) -> str | None:
-    """The first thing that is wrong with the arguments."""
+def check_shape(shape: JsonObject) -> None:
+    """A shape is never compiled, so it only has to be well formed. Raises ValueError with the cause."""
+    try:
+        jsonschema_rs.meta.validate({word: value for word, value in shape.items() if word != "$schema"})
+    except jsonschema_rs.ValidationError as error:
+        raise ValueError(f"is not a JSON Schema: {error.message[:300]}") from None
+
+
+def fault_in(arguments: JsonObject, schema: JsonObject, *, formats: bool = False) -> str | None:
+    """The first thing that is wrong with the arguments. With `formats`, a date or an address must be one."""
     if _count_values(arguments) > MAX_ARGUMENT_VALUES:
         raise TooLarge(f"The arguments hold more than the limit of {MAX_ARGUMENT_VALUES} values.", "Send fewer.")
+    return _first_fault(arguments, jsontext.dump(schema), formats)
+
+
+def fault_in_result(result: Json, schema: JsonObject) -> str | None:
+    """As an MCP client sees the result. A schema that cannot be run within the limits is only passed on."""
+    text = jsontext.dump(schema)
+    if not _can_run(text):
+        return None
+    return _first_fault(result if isinstance(result, dict) else {"result": result}, text, False)
+
+
+def can_run(schema: JsonObject) -> bool:
     try:
-        _validator(jsontext.dump(schema)).validate(arguments)
+        check_schema(schema)
+    except ValueError:
+        return False
+    return True
+
+
+def pattern_matches(pattern: str, text: str) -> bool | None:
+    """None for a pattern that cannot be run in linear time."""
+    try:
+        return bool(_validator(jsontext.dump({"pattern": pattern})).is_valid(text))
+    except ValueError:
+        return None
+
+
+@lru_cache(16)
+def _can_run(schema: bytes) -> bool:
+    return can_run(jsontext.load(schema))
+
+
+def _first_fault(value: JsonObject, schema: bytes, formats: bool) -> str | None:
+    try:
+        _validator(schema, formats).validate(value)
     except jsonschema_rs.ValidationError as error:
         place = ".".join(map(str, error.instance_path))[:200]
         return f"`{place}`: {error.message[:300]}." if place else f"{error.message[:300]}."
     return None
 
 
-def _validator(schema: bytes) -> Any:
+def _validator(schema: bytes, formats: bool = False) -> Any:
     """A compiled pattern may take megabytes, so few schemas with patterns are kept."""
-    return (_few if b'"pattern' in schema else _many)(schema)
+    return (_few if b'"pattern' in schema else _many)(schema, formats)
 
 
-def _compiled(schema: bytes) -> Any:
+def _compiled(schema: bytes, formats: bool) -> Any:
     return jsonschema_rs.validator_for(
-        jsontext.load(schema), offline=True, pattern_options=_LINEAR_TIME, mask="the value"
+        jsontext.load(schema),
+        offline=True,
+        pattern_options=_LINEAR_TIME,
+        mask="the value",
+        validate_formats=formats or None,
     )
 
 
