@@ -2,6 +2,7 @@
 
 from sojourn.chat.config import Config
 from sojourn.chat.inbound.inbox import Inbox
+from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.inbound.rest import ChatApi
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import ConversationStore
@@ -18,8 +19,11 @@ config = Config.load(settings)
 table = host.table()
 fifo = host.fifo()
 queue = Queue(fifo)
-inbox = Inbox(config, settings, Sessions(SessionStore(table)), ConversationStore(table), queue)
-router = Router(ChatApi(config, inbox, host.vault()))
+sessions = Sessions(SessionStore(table))
+conversations = ConversationStore(table)
+reader = ChatReader(settings, sessions, conversations)
+inbox = Inbox(config, sessions.now, conversations, reader, queue)
+router = Router(ChatApi(config, inbox, reader, host.vault()))
 edge = Edge(router.respond, settings)
 
 

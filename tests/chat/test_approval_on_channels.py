@@ -89,4 +89,4 @@ def test_a_yes_to_a_colleague_is_none_to_the_bot(tools, asking, telegram):
 def test_a_question_spells_out_what_cannot_be_seen(app, model, tools):
     app.install({"main": model.choice() | {"mcp_servers": [{"url": tools.url, "ask": ["look"]}]}})
     model.play(use("look", thing="Köln\u202e\u200b\U000e0041"))
-    assert r'"Köln\u202e\u200b\udb40\udc41"' in app.say("go")["text"]
+    assert r"`Köln\u202e\u200b\udb40\udc41`" in app.say("go")["text"]

@@ -75,7 +75,7 @@ def test_a_tool_that_asks_first_runs_once_after_a_yes_that_names_no_agent(app, m
     install(ask=["pay"])
     model.play(*[delegate("clerk")] * (route == "delegated"), use("pay", amount=5))
     asked = app.say(f"{route} go")
-    assert ('`pay` with:\n\n```json\n{\n  "amount": 5\n}' in asked["text"], tools.calls) == (True, [])
+    assert ("`pay` with:\n\n- amount: `5`" in asked["text"], tools.calls) == (True, [])
     app.cold_start()
     done = app.say("Yes!")
     assert (done["agent"], done["session_id"], done["new_session"]) == (asked["agent"], asked["session_id"], False)
@@ -102,12 +102,12 @@ def test_a_yes_counts_only_from_that_sender_after_the_question_and_in_its_sessio
     assert tools.calls == []
 
 
-def test_each_call_needs_a_yes_of_its_own(app, model, tools, install):
+def test_the_calls_of_each_answer_need_a_yes_of_their_own(app, model, tools, install):
     install(ask=["pay"])
-    model.play(Answer(calls=[("look", {"thing": "it"}), *(("pay", {"amount": n}) for n in (1, 2, 3))]))
+    model.play(*(use("pay", amount=n) for n in (1, 2, 3)))
     for text in ("go", "yes", "no", "ja"):
         reply = app.say(text)
-    assert (reply["text"], tools.calls) == ("main heard: paid 3", [("look", "it"), ("pay", 1), ("pay", 3)])
+    assert (reply["text"], tools.calls) == ("main heard: paid 3", [("pay", 1), ("pay", 3)])
 
 
 @pytest.mark.parametrize("rules", [{}, {"url": "http://127.0.0.1:9/mcp"}, {"token": "env:NOT_SET"}])
@@ -188,7 +188,7 @@ def test_a_sandbox_disappears_with_its_session(app, shop):
 def test_the_example_specialist_works_the_shop_even_with_the_stand_in(app):
     listed = app.say("Please list the pending orders")["text"]
     order_id = listed.partition('"order_id":"')[2].partition('"')[0]
-    assert '"amount": 2.5' in app.say(f"refund $2.50 of order {order_id}")["text"]
+    assert "amount: `2.5`" in app.say(f"refund $2.50 of order {order_id}")["text"]
     assert "`cancel_order`" in app.say(f"cancel order {order_id}")["text"]
     app.say("yes")
     assert '"status":"cancelled"' in app.say(f"show order {order_id}")["text"]

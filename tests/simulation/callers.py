@@ -81,7 +81,7 @@ class Callers:
                 log = self._ledger.logs[message["session_id"]]
                 require(log.texts.count(text) == 1, "a message is in the trace exactly once", text, log.texts)
                 self.seen["shared slot"] += any(not entry["id"] for entry in log.entries)
-                said = json.dumps([message["text"], log.entries])
+                said = json.dumps([message["text"], message["answer"], log.entries])
                 require(set(re.findall(r"<(\w+):", said)) == {sender}, "no session sees another's data", said)
 
     def _pause(self, log):

@@ -10,8 +10,9 @@ from sojourn.agent.config import ToolServer, read_agent
 from sojourn.agent.entries import ModelCall, TurnFailure
 from sojourn.agent.journal import Journal
 from sojourn.agent.loop import Briefing, Turn
-from sojourn.agent.model_calls import ModelCalls, NoBudget
+from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
+from sojourn.agent.spending import NoBudget
 from sojourn.agent.tools.mcp_client import Remote
 from sojourn.agent.tools.toolbox import Toolbox
 from sojourn.secret_refs import Vault

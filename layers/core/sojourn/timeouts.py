@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import TypeVar
 
 from sojourn.errors import TooLarge
@@ -40,6 +41,13 @@ def within(seconds: float, call: Callable[[], T]) -> T:
     if seconds <= 0:
         raise TimeoutError
     return in_background(call).result(seconds)
+
+
+def all_at_once(calls: Sequence[Callable[[], T]]) -> list[Future[T]]:
+    """Returns when all have ended, however they did."""
+    outcomes = [in_background(partial(copy_context().run, call)) for call in calls]
+    wait(outcomes)
+    return outcomes
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:

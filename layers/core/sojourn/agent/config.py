@@ -48,6 +48,8 @@ class ToolServer(Section):
     tools: ToolNames | None = None
     ask: ToolNames = Field(default_factory=list)
     block: ToolNames = Field(default_factory=list)
+    parallel: bool = False
+    """Whether its tools that change things may run at the same time too."""
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:

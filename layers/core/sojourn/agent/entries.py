@@ -102,6 +102,20 @@ class ModelCall(ModelOutcome, Step):
     def ends_turn(self) -> bool:
         return not (self.depth or self.error or self.tool_calls)
 
+    def steps(self) -> "list[ToolStep]":
+        """The calls that it asks for."""
+        return [
+            ToolStep(
+                step=f"{self.step}.{place}",
+                agent=self.agent,
+                depth=self.depth,
+                call_id=call.id,
+                tool=call.name,
+                arguments=call.arguments,
+            )
+            for place, call in enumerate(self.tool_calls, 1)
+        ]
+
 
 class ToolStep(Step):
     call_id: str
@@ -115,6 +129,7 @@ class Question(ToolStep):
     kind = "question"
 
     text: str
+    """What the agent said beside the call."""
     server: int | None = None
 
 

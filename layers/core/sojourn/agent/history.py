@@ -1,6 +1,8 @@
 """What an agent's model is shown of earlier turns, and which of them give way to a summary. Pure."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from sojourn import jsontext
@@ -27,12 +29,15 @@ from sojourn.agent.models.types import (
     clipped,
     tokens_in,
 )
+from sojourn.agent.watcher import STOPPED
 
 UNKNOWN_OUTCOME = (
     "This call was interrupted, so its outcome is unknown. Check whether it took effect; do not repeat it."
 )
 NOT_APPROVED = "The user did not approve, so the call was not run."
 NOT_RUN = "This call was not run."
+
+_SHORTENED_LENGTH = 1000
 
 
 class Exchange(NamedTuple):
@@ -72,6 +77,21 @@ def context_of(summary: Summary | None, earlier: Iterable[Exchange], message: Us
     return [first, *rest]
 
 
+def shortened(said: Sequence[Said], budget: int) -> list[Said]:
+    """Tool results go to the model again with every call. The newest stay whole while they fit this many tokens, and
+    so do those that it has not read yet; of the older ones it gets only the start."""
+    kept: list[Said] = []
+    is_unread = True
+    for one in reversed(said):
+        is_unread = is_unread and isinstance(one, ToolSaid)
+        if isinstance(one, ToolSaid):
+            budget -= tokens_in(one)
+            if budget < 0 and not is_unread:
+                one = replace(one, text=clipped(one.text, _SHORTENED_LENGTH))
+        kept.append(one)
+    return kept[::-1]
+
+
 def overflow(earlier: Sequence[Exchange], whole: Prompt, budget: int) -> Sequence[Exchange]:
     """The oldest whole turns that must go if the prompt is over its budget. They take it down to half, so that
     summaries are rare and the provider's cache stays useful in between."""
@@ -80,9 +100,9 @@ def overflow(earlier: Sequence[Exchange], whole: Prompt, budget: int) -> Sequenc
         budget = min(budget, size - 1)  # Rejected twice running: the model's window may be smaller than the budget.
     if size <= budget:
         return []
-    count = 0
+    count, sent = 0, iter(whole.said)
     while count < len(earlier) and size > budget // 2:
-        size -= tokens_in(earlier[count].said)
+        size -= tokens_in(list(islice(sent, len(earlier[count].said))))  # As it is sent, with its results shortened.
         count += 1
     return earlier[:count] if any(exchange.said for exchange in earlier[:count]) else []
 
@@ -142,8 +162,11 @@ def _broken_off(turn: Sequence[TurnEntry]) -> AgentSaid:
     """What such a turn has already done must not be forgotten, or it would be done again."""
     ending, done = turn[-1], _already_called(turn)
     if isinstance(ending, Question):
-        asked = f"{ending.tool} with {jsontext.dump(ending.arguments).decode()}"
+        calls = Journal((), turn).open_questions
+        asked = " and ".join(f"{call.tool} with {jsontext.dump(call.arguments).decode()}" for call in calls)
         return AgentSaid(f"(The user was asked to approve {asked}, and did not.{done})")
+    if isinstance(ending, TurnFailure) and ending.error.code == STOPPED:
+        return AgentSaid(f"(The user stopped this turn before I could answer.{done})")
     return AgentSaid(f"(This turn failed before I could answer.{done})")
 
 

@@ -48,6 +48,17 @@ class Journal:
     def message(self) -> UserMessage:
         return self.all(UserMessage)[0]
 
+    @property
+    def since_last_message(self) -> list[TurnEntry]:
+        """A turn that asks for approval spans several of the user's messages."""
+        start = max(at for at, entry in enumerate(self.entries) if isinstance(entry, UserMessage | Approval))
+        return self.entries[start:]
+
+    @property
+    def open_questions(self) -> list[Question]:
+        """Those that the user's next message settles, all together."""
+        return list({entry.step: entry for entry in self.since_last_message if isinstance(entry, Question)}.values())
+
     def all(self, kind: type[E]) -> list[E]:
         return [entry for entry in self.entries if isinstance(entry, kind)]
 

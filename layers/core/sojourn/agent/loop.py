@@ -4,10 +4,11 @@ Each step is first looked up in the journal, and only done if it is not there. A
 user's own to the specialist whose step it is.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import count, groupby
 
 from sojourn.agent import delegation, history, summaries
 from sojourn.agent.config import Agent
@@ -25,11 +26,16 @@ from sojourn.agent.entries import (
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.types import DELEGATE, Prompt, Said, ToolCall, UserSaid
-from sojourn.agent.tools.toolbox import Toolbox
+from sojourn.agent.spending import cost
+from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
+from sojourn.agent.watcher import Watcher
 from sojourn.errors import Failure, TooLarge, ToolError, TurnFailed
+from sojourn.timeouts import all_at_once
 
 MAX_STEPS = 40
 """Model calls and tool calls in one turn, those of delegations included."""
+MAX_TOKENS = 250_000
+"""Likewise. An agent with a larger context may use four times that context."""
 
 _TOOLS_MISSING = "\n\nSome of your tools cannot be reached just now. Do not make up what they would say."
 
@@ -46,29 +52,45 @@ class Briefing:
 
 
 class _Waiting(Exception):
-    """The turn rests until the user answers its question."""
+    """The turn rests until the user answers these questions."""
+
+    def __init__(self, questions: list[Question]) -> None:
+        self.questions = questions
 
 
 class Turn:
-    def __init__(self, journal: Journal, models: ModelCalls, toolbox: Toolbox, briefing: Briefing) -> None:
+    def __init__(
+        self, journal: Journal, models: ModelCalls, toolbox: Toolbox, briefing: Briefing, watcher: Watcher | None = None
+    ) -> None:
         self._journal = journal
         self._models = models
         self._toolbox = toolbox
         self._briefing = briefing
+        self._watcher = watcher or Watcher()
         self._steps = count(1 + len(journal.all(ModelCall)) + len(journal.all(ToolResult)))
+        self._fault: BaseException | None = None
+        """What ended one of several calls that run at once. The others then start nothing more."""
 
     def run(self, agent: Agent) -> None:
         """Take the journal to the agent's answer, to a question for the user, or to a failure."""
         try:
-            with suppress(_Waiting):
-                last = self._converse([agent], "", self._context(agent))
-                if last.error:
-                    raise TurnFailed.of(last.error, forget=last.forget)
+            self._answer(agent)
         except TooLarge:
             error = Failure("too_large", "The model's answer was too large to keep.")
             self._journal.record(TurnFailure(error=error, forget=False), closes=True)
         except TurnFailed as failed:
             self._journal.record(TurnFailure(error=failed.error, forget=failed.forget), closes=True)
+
+    def _answer(self, agent: Agent) -> None:
+        try:
+            last = self._converse([agent], "", self._context(agent))
+        except _Waiting as waiting:
+            self._watcher.check()
+            for question in waiting.questions:
+                self._journal.record(question, closes=question is waiting.questions[-1])
+            return
+        if last.error:
+            raise TurnFailed.of(last.error, forget=last.forget)
 
     def _context(self, agent: Agent) -> list[Said]:
         journal = self._journal
@@ -78,6 +100,7 @@ class Turn:
         if len(journal.entries) > 1:  # The turn is resumed, and must see what it saw before.
             return context
         if oldest := history.overflow(earlier, self._prompt([agent], context), agent.context_tokens):
+            self._watcher.check()
             summary = journal.record(summaries.summarise(self._models, agent, summary, oldest))
             return history.context_of(summary, earlier[len(oldest) :], journal.message)
         return context
@@ -91,15 +114,15 @@ class Turn:
                 raise _reconfigured()
             if not answer.tool_calls:
                 break
-            said.append(asked := history.agent_said(answer))
-            for place, call in enumerate(asked.calls, 1):
-                said.append(history.tool_said(self._result_of(chain, f"{step}.{place}", call)))
+            said += [history.agent_said(answer), *map(history.tool_said, self._results(chain, answer))]
         return answer
 
     def _call_model(self, chain: list[Agent], step: str, said: list[Said]) -> ModelCall:
-        self._count_step()
         agent = chain[-1]
-        outcome = self._models.ask(agent, self._prompt(chain, said)).stored()
+        prompt = self._prompt(chain, said)
+        self._check_tokens(chain[0])
+        self._begin_step()
+        outcome = self._models.ask(agent, prompt, None if len(chain) > 1 else self._watcher.text).stored()
         if outage := self._toolbox.outages.get(agent.id):
             outcome["outage"] = outage
         answer = ModelCall(**outcome, step=step, depth=len(chain) - 1)
@@ -110,66 +133,129 @@ class Turn:
         tools = [tool.spec for tool in self._toolbox.of(agent).values()]
         system = f"{agent.translations.get(self._briefing.locale, agent.prompt)}\n\n{self._briefing.note}"
         system += _TOOLS_MISSING if agent.id in self._toolbox.outages else ""
-        return Prompt(system, tuple(said), [delegation.tool(targets), *tools] if targets else tools)
+        said = history.shortened(said, agent.context_tokens // 4)
+        return Prompt(system, said, [delegation.tool(targets), *tools] if targets else tools)
 
     def _targets(self, chain: list[Agent]) -> list[Agent]:
         return delegation.targets(chain, self._briefing.specialists.get(chain[-1].id, ()))
 
-    def _result_of(self, chain: list[Agent], step: str, call: ToolCall) -> ToolResult:
-        if recorded := self._journal.find(ToolResult, step):
+    def _results(self, chain: list[Agent], answer: ModelCall) -> list[ToolResult]:
+        """Neighbours that may overlap run at once. Any other call waits for those before it, and holds up the rest."""
+        calls, results = answer.steps(), []
+        try:
+            for overlap, neighbours in groupby(calls, partial(self._may_overlap, chain[-1])):
+                run = [partial(self._result_of, chain, call) for call in neighbours]
+                results += self._at_once(run) if overlap and len(run) > 1 else [one() for one in run]
+        except _Waiting as waiting:
+            # One question covers every call of this answer that needs a yes.
+            waiting.questions += filter(None, (self._question(chain[-1], call, answer.text) for call in calls))
+            raise
+        return results
+
+    def _may_overlap(self, agent: Agent, call: ToolStep) -> bool:
+        if call.tool == DELEGATE:
+            return True
+        tool = self._pending_tool(agent, call)
+        return tool is not None and tool.is_parallel
+
+    def _question(self, agent: Agent, call: ToolStep, explanation: str) -> Question | None:
+        tool = self._pending_tool(agent, call)
+        if tool and tool.asks_first and not self._is_approved(call):
+            return Question(**call.stored(), text=explanation, server=tool.server_number)
+        return None
+
+    def _pending_tool(self, agent: Agent, call: ToolStep) -> OfferedTool | None:
+        """The tool, if the call is sound and has yet to be made."""
+        if call.tool == DELEGATE or self._journal.find(ToolResult, call.step) or self._ruled_out(call):
+            return None
+        with suppress(ToolError):
+            return self._toolbox.find(agent, _as_asked(call))
+        return None
+
+    def _at_once(self, calls: Sequence[Callable[[], ToolResult]]) -> list[ToolResult]:
+        questions: list[list[Question] | None] = [None] * len(calls)
+
+        def run(place: int) -> ToolResult | None:
+            try:
+                return calls[place]()
+            except _Waiting as waiting:
+                questions[place] = waiting.questions
+            except BaseException as fault:
+                self._fault = self._fault or fault
+            return None
+
+        outcomes = all_at_once([partial(run, place) for place in range(len(calls))])
+        if self._fault:
+            raise self._fault
+        if any(asked is not None for asked in questions):
+            raise _Waiting([question for asked in questions for question in asked or ()])
+        return [result for outcome in outcomes if (result := outcome.result())]
+
+    def _result_of(self, chain: list[Agent], call: ToolStep) -> ToolResult:
+        if recorded := self._journal.find(ToolResult, call.step):
             return recorded
-        self._count_step()
-        about = ToolStep(
-            step=step,
-            agent=chain[-1].id,
-            depth=len(chain) - 1,
-            call_id=call.id,
-            tool=call.name,
-            arguments=call.arguments,
-        )
         try:
-            self._heed_journal(step)
-            result = self._delegate(chain, call, about) if call.name == DELEGATE else self._use(chain[-1], call, about)
+            if cause := self._ruled_out(call):
+                raise ToolError(cause)
+            result = self._delegate(chain, call) if call.tool == DELEGATE else self._use(chain[-1], call)
         except ToolError as error:
-            result = ToolResult(**about.stored(), ok=False, result=error.message)
-        return self._journal.record(result)
+            result = ToolResult(**call.stored(), ok=False, result=error.message)
+        self._watcher.finished(self._journal.record(result))
+        return result
 
-    def _heed_journal(self, step: str) -> None:
-        """Raises ToolError if the journal already rules this call out. No tool server is asked for that."""
-        if self._journal.find(ToolStarted, step):
-            raise ToolError(history.UNKNOWN_OUTCOME)
-        if (question := self._journal.find(Question, step)) and not self._journal.is_approved(question):
-            raise ToolError(history.NOT_APPROVED)
+    def _ruled_out(self, call: ToolStep) -> str | None:
+        """Why the journal does not let this call be made. No tool server is asked for that."""
+        if self._journal.find(ToolStarted, call.step):
+            return history.UNKNOWN_OUTCOME
+        question = self._journal.find(Question, call.step)
+        return history.NOT_APPROVED if question and self._journal.is_approved(question) is False else None
 
-    def _use(self, agent: Agent, call: ToolCall, about: ToolStep) -> ToolResult:
-        tool, approved = self._toolbox.find(agent, call), self._journal.find(Question, about.step)
-        if approved and approved.server != tool.server_number:
+    def _is_approved(self, call: ToolStep) -> bool:
+        question = self._journal.find(Question, call.step)
+        return bool(question and self._journal.is_approved(question))
+
+    def _use(self, agent: Agent, call: ToolStep) -> ToolResult:
+        tool, question = self._toolbox.find(agent, _as_asked(call)), self._journal.find(Question, call.step)
+        if question and question.server != tool.server_number:
             raise ToolError("The tools changed while the user was being asked, so the call was not run.")
-        if tool.asks_first and not approved:
-            asking = self._journal.find(ModelCall, about.step.rpartition(".")[0])
-            question = Question(**about.stored(), text=asking.text if asking else "", server=tool.server_number)
-            self._journal.record(question, closes=True)
-            raise _Waiting
-        self._journal.record(ToolStarted(**about.stored(), server=tool.server_number), owns=tool.server.owns)
-        return ToolResult(**about.stored(), ok=True, result=self._toolbox.run(tool, call))
+        if tool.asks_first and not self._is_approved(call):
+            raise _Waiting([])
+        self._begin_step()
+        self._journal.record(ToolStarted(**call.stored(), server=tool.server_number), owns=tool.server.owns)
+        self._watcher.started(call)
+        return ToolResult(**call.stored(), ok=True, result=self._toolbox.run(tool, _as_asked(call)))
 
-    def _delegate(self, chain: list[Agent], call: ToolCall, about: ToolStep) -> Delegation:
+    def _delegate(self, chain: list[Agent], call: ToolStep) -> Delegation:
         try:
-            target, task = delegation.read(call, chain, self._targets(chain))
+            target, task = delegation.read(_as_asked(call), chain, self._targets(chain))
         except ToolError:
-            if any(entry.is_within(about.step) for entry in self._journal.all(Step)):
+            if any(entry.is_within(call.step) for entry in self._journal.all(Step)):
                 raise _reconfigured() from None
             raise
+        self._begin_step()
+        self._watcher.started(call)
         # The specialist gets only the task. The user's own session with it is neither read nor changed.
-        last = self._converse([*chain, target], f"{about.step}.", [UserSaid(task)])
+        last = self._converse([*chain, target], f"{call.step}.", [UserSaid(task)])
         if last.error:
             result = f"{target.id} failed: {last.error.message} (reference {last.error.reference})"
-            return Delegation(**about.stored(), to=target.id, ok=False, result=result)
-        return Delegation(**about.stored(), to=target.id, ok=True, result=last.text)
+            return Delegation(**call.stored(), to=target.id, ok=False, result=result)
+        return Delegation(**call.stored(), to=target.id, ok=True, result=last.text)
 
-    def _count_step(self) -> None:
+    def _check_tokens(self, agent: Agent) -> None:
+        limit = max(MAX_TOKENS, 4 * agent.context_tokens)
+        if sum(cost(call.usage or {}) for call in self._journal.all(ModelCall)) >= limit:
+            raise TurnFailed("token_limit", f"The agent used the {limit:,} tokens of one turn without an answer.")
+
+    def _begin_step(self) -> None:
+        if self._fault:
+            raise self._fault
+        self._watcher.check()
         if next(self._steps) > MAX_STEPS:
             raise TurnFailed("step_limit", f"The agent reached the limit of {MAX_STEPS} steps without an answer.")
+
+
+def _as_asked(call: ToolStep) -> ToolCall:
+    return ToolCall(call.call_id, call.tool, call.arguments)
 
 
 def _reconfigured() -> TurnFailed:

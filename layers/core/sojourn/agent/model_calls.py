@@ -1,30 +1,16 @@
 """A turn's calls of its models: each within the budget and the time, and its outcome fit for the journal."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from sojourn import logs
 from sojourn.agent.config import Agent
 from sojourn.agent.entries import ModelOutcome, RequestedCall
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt
+from sojourn.agent.spending import Budget
 from sojourn.errors import Failure, ModelError
-
-
-class Budget(Protocol):
-    def check(self) -> None:
-        """Before each model call. Raises TurnFailed."""
-
-    def charge(self, usage: dict[str, int], /) -> None: ...
-
-
-class NoBudget:
-    def check(self) -> None:
-        return
-
-    def charge(self, _usage: dict[str, int], /) -> None:
-        return
 
 
 @dataclass(frozen=True)
@@ -34,13 +20,13 @@ class ModelCalls:
     stop_at: float
     """On the monotonic clock."""
 
-    def ask(self, agent: Agent, prompt: Prompt) -> ModelOutcome:
+    def ask(self, agent: Agent, prompt: Prompt, on_text: Callable[[str], None] | None = None) -> ModelOutcome:
         """A model's failure is an outcome too."""
         self.budget.check()
         started = time.perf_counter()
         try:
             completion = self.models.complete(
-                agent, prompt, self.budget.charge, timeout=self.stop_at - time.monotonic()
+                agent, prompt, self.budget.charge, timeout=self.stop_at - time.monotonic(), on_text=on_text
             )
         except ModelError as error:
             reference = logs.report("A model call failed", error.__cause__ or error, agent=agent.id, cause=str(error))

@@ -64,6 +64,7 @@ OPERATIONS: dict[Endpoint, Operation] = {
     EvidenceApi.tasks: Operation("The scenario's tasks, for this sandbox", {200: shapes.Tasks}),
     ChatApi.send: Operation("Send a message", _MESSAGE, chat.Wait, chat.NewMessage),
     ChatApi.message: Operation("What became of a message", _MESSAGE, chat.Wait),
+    ChatApi.transcript: Operation("Read a conversation", {200: shapes.Transcript}, chat.TranscriptQuery),
     ChatApi.agents: Operation("The agents that a sender can reach", {200: shapes.Agents}, chat.AgentsQuery),
     ChatApi.sessions: Operation("A conversation's latest sessions", {200: shapes.ChatSessions}, chat.SessionsQuery),
     ChatApi.trace: Operation("Read a chat session's trace", {200: shapes.ChatTrace}, chat.TraceQuery),

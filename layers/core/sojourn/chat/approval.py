@@ -1,16 +1,27 @@
-"""Asking the user before a tool runs. Their next message settles it, and only a clear yes approves."""
+"""An open question to the user, and what their next message does to it. Only a clear yes approves. Pure."""
 
-import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
 
-from sojourn.agent.entries import Question
-from sojourn.chat.messages import Decision, Message
-from sojourn.chat.wording import Wording
+from sojourn.chat.messages import Message
 from sojourn.clock import Instant
 
 _YES = {"yes", "y", "yes please", "approve", "approved", "confirm", "ja", "ja bitte"}
-_NO = {"no", "n", "no thanks", "cancel", "stop", "nein", "nein danke", "abbrechen"}
+_NO = {"no", "n", "no thanks", "cancel", "nein", "nein danke", "abbrechen"}
+
+
+class Effect(Enum):
+    NONE = auto()
+    APPROVES = auto()
+    DECLINES = auto()
+    CANCELS = auto()
+    """The message is answered as usual, and the calls never run."""
+    TOO_SOON = auto()
+    """A yes or no from someone who has not had this question. It stays open."""
+    OUTDATED = auto()
+    """A yes or no that names another question. This one stays open."""
 
 
 @dataclass(frozen=True)
@@ -24,38 +35,36 @@ class OpenQuestion:
     seq: int
     asked_at: Instant
     expires_at: Instant
+    specialists: Sequence[str] = ()
+    """The agents whose calls these are, if `agent` delegated to them."""
 
-    def is_settled_by(self, message: Message, asking: Message) -> bool:
-        """What was written before its sender had the question cannot be meant for it."""
-        if message.id == asking.id or asking.delivered_at is None:
-            return False
-        return message.arrived_at >= max(self.asked_at, asking.delivered_at)
-
-    def is_answered_too_soon(self, message: Message, asking: Message) -> bool:
-        """A yes or no that came while the question was on its way. Its sender may or may not have seen a copy."""
-        is_early = asking.delivered_at is not None and self.asked_at <= message.arrived_at < asking.delivered_at
-        return is_early and message.id != asking.id and self._verdict(message, asking) is not None
-
-    def applied_to(self, message: Message, asking: Message) -> Message:
-        """A clear yes or no goes to the agent that asked. Anything else stays the message that it is."""
-        if (approved := self._verdict(message, asking)) is None:
-            return message
-        return replace(message, agent=self.agent, decision=Decision(self.seq, approved))
-
-    def _verdict(self, message: Message, asking: Message) -> bool | None:
-        is_to_another_post = message.replies_to and message.replies_to not in asking.posts
-        if is_to_another_post or message.arrived_at >= self.expires_at:
-            return None
-        text = re.sub(rf"@{re.escape(self.agent)}\b:?", "", message.text.lower())
-        words = " ".join(text.replace(",", " ").split()).rstrip(".! ")
-        return words in _YES if words in _YES | _NO else None
+    def effect_of(self, message: Message, asking: Message) -> Effect:
+        if message.id == asking.id:
+            return Effect.NONE
+        verdict = verdict_in(message.text, [self.agent, *self.specialists])
+        if verdict is not None and message.in_reply_to not in (None, asking.id):
+            return Effect.OUTDATED
+        if message.arrived_at >= self.expires_at:
+            return Effect.CANCELS
+        has_seen_it = message.in_reply_to == asking.id or (
+            asking.delivered_at is not None and message.arrived_at >= max(self.asked_at, asking.delivered_at)
+        )
+        is_to_another_post = message.replies_to and message.replies_to not in asking.posts and not message.in_reply_to
+        if verdict is not None and not has_seen_it:
+            return Effect.TOO_SOON
+        if verdict is None or is_to_another_post:
+            # A message to the agent that asked moves its session on, whenever it was written.
+            return Effect.CANCELS if has_seen_it or message.agent == self.agent else Effect.NONE
+        return Effect.APPROVES if verdict else Effect.DECLINES
 
 
-def wording_of(call: Question, wording: Wording) -> str:
-    """The arguments are shown whole, and by us: the user approves what will run, not the model's account of it."""
-    text = json.dumps(call.arguments, indent=2, ensure_ascii=False)
-    # What cannot be seen, or turns the text around, is spelt out.
-    arguments = "".join(
-        letter if letter.isprintable() or letter == "\n" else json.dumps(letter)[1:-1] for letter in text
-    )
-    return wording.question.format(agent=call.agent, tool=call.tool, arguments=arguments)
+def verdict_in(text: str, agents: Sequence[str] = ()) -> bool | None:
+    """True for a bare yes and False for a bare no, with or without a mention of one of these agents."""
+    text = re.sub(r"@([\w-]+):?", lambda mention: "" if mention[1] in agents else mention[0], text.lower())
+    words = " ".join(text.replace(",", " ").split()).rstrip(".! ")
+    return words in _YES if words in _YES | _NO else None
+
+
+def must_be_fetched(asking: Message) -> bool:
+    """A question that answers a yes counts as delivered only once the caller has it, or a doubled yes would do."""
+    return bool(asking.awaits) and bool(asking.decision or verdict_in(asking.text, [asking.agent]))

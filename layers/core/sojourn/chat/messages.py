@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from sojourn import jsontext
 from sojourn.clock import Instant
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
+from sojourn.web import shapes
 
 _CONVERSATION_DIGITS = 24
-_COMMAND = re.compile(r"[/!](new|agents|status|help|forget)|/start(?: [\w-]+)?")
+_COMMAND = re.compile(r"[/!](new|agents|status|help|forget|stop)|/start(?: [\w-]+)?")
 
 
 class Conversation(NamedTuple):
@@ -52,12 +53,15 @@ class Incoming:
     """A post, as `Channel.send` named it. If it is an agent's, the message is for the bot after all."""
     quotes: str | None = None
     """Likewise a post. If it is an agent's, that counts as mentioning the agent."""
+    in_reply_to: str | None = None
+    """The id of the message whose question this answers, as a button gives it."""
 
 
 class MessageStatus(StrEnum):
     QUEUED = "queued"
     ANSWERED = "answered"
     FAILED = "failed"
+    STOPPED = "stopped"
     FORGOTTEN = "forgotten"
 
 
@@ -69,9 +73,13 @@ class Command(StrEnum):
     STATUS = "status"
     HELP = "help"
     FORGET = "forget"
+    STOP = "stop"
     # Nobody types these two.
     STRANGER = "stranger"
     ATTACHMENT = "attachment"
+
+
+_PROMPT_COMMANDS = (Command.STOP, Command.STATUS, Command.HELP, Command.AGENTS)
 
 
 def post_id(pipe: str, post: str) -> str:
@@ -81,6 +89,8 @@ def post_id(pipe: str, post: str) -> str:
 
 def command_in(text: str) -> Command | None:
     """Only a command on its own is one: "/forget about it" erases nothing. Slack keeps `/` for itself, hence `!`."""
+    if text.strip().lower().rstrip(".!") in ("stop", "stopp"):
+        return Command.STOP
     typed = _COMMAND.fullmatch(text.strip().lower())
     return Command(typed[1] or Command.HELP) if typed else None
 
@@ -92,6 +102,20 @@ class Decision(NamedTuple):
     approved: bool
 
 
+class ShownStep(NamedTuple):
+    agent: str
+    tool: str
+    """For a delegation, the specialist's @name."""
+    state: Literal["running", "done", "failed"]
+
+
+class Progress(NamedTuple):
+    """How far a turn has come."""
+
+    text: str = ""
+    steps: tuple[ShownStep, ...] = ()
+
+
 @dataclass(frozen=True)
 class Message:
     id: str
@@ -99,7 +123,7 @@ class Message:
     agent: str
     arrived_at: Instant
     text: str
-    """What the sender wrote. Kept only while the message is queued."""
+    """What the sender wrote."""
     answer: str = ""
     notice: str | None = None
     status: MessageStatus = MessageStatus.QUEUED
@@ -119,26 +143,43 @@ class Message:
     """The `post_id`s of the reply."""
     delivered_at: Instant | None = None
     """From when the sender can have had the whole reply."""
+    in_reply_to: str | None = None
+    awaits: Sequence[str] = ()
+    """If the reply is a question: the tools that wait for a yes."""
+    stops: Sequence[str] = ()
+    """For /stop: the ids of the messages that were under way when it came."""
+    progress: Progress | None = None
 
     @property
     def conversation(self) -> Conversation:
         return Conversation.of_message(self.pipe, self.id)
 
     @property
+    def lane(self) -> str:
+        """Messages of one lane are answered in order. Commands that must not wait for a turn have their own."""
+        return self.conversation.digest + ("-now" if self.command in _PROMPT_COMMANDS else "")
+
+    @property
     def reply(self) -> str:
         """All that the sender is told, as one Markdown text. The notice leads, or an open code block would take it."""
         return "\n\n".join(filter(None, [self.notice, self.answer]))
 
-    def shown(self) -> JsonObject:
+    def shown(self) -> shapes.Reply | shapes.Queued:
         if self.status == MessageStatus.QUEUED:
-            return {"id": self.id, "status": self.status}
-        shown = {
+            text, steps = self.progress or Progress()
+            shown_steps = [shapes.ProgressStep(agent=agent, tool=tool, state=state) for agent, tool, state in steps]
+            return {"id": self.id, "status": "queued", "progress": {"text": text, "steps": shown_steps}}
+        reply: shapes.Reply = {
             "id": self.id,
-            "status": self.status,
+            "status": "failed" if self.error else "stopped" if self.status == MessageStatus.STOPPED else "answered",
             "agent": self.agent,
             "session_id": self.session_id,
             "new_session": self.new_session,
             "text": self.answer,
             "notice": self.notice,
         }
-        return shown | {"error": self.error} if self.error else shown
+        if self.error:
+            reply["error"] = {"code": self.error.code, "message": self.error.message, "reference": self.error.reference}
+        if self.awaits:
+            reply["awaits"] = list(self.awaits)
+        return reply

@@ -36,7 +36,7 @@ class Queue:
         `reads` lets the worker fetch in one request what it will need.
         """
         body = jsontext.dump({"pipe": message.pipe, "id": message.id, "reads": reads}).decode()
-        self._fifo.send(body, group=message.conversation.digest, once=f"{message.id}-{message.arrived_at}")
+        self._fifo.send(body, group=message.lane, once=f"{message.id}-{message.arrived_at}")
 
     def consume(self, event: JsonObject, read_ahead: ReadAhead, handle: Callable[[str, str, bool], None]) -> JsonObject:
         """Call `handle(pipe, message_id, is_last_attempt)` for each record, and report those to be retried."""

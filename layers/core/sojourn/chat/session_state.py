@@ -15,6 +15,8 @@ from sojourn.settings import Settings
 
 KIND = "chat"
 
+State = Literal["active", "idle", "expired"]
+
 QUEUE_PATIENCE: Duration = HOUR
 """Covers every attempt at a message whose worker keeps dying. An open turn holds its session for this long, and a
 message that arrived before the deadline may join its session this long after."""
@@ -78,7 +80,7 @@ def finished() -> SessionFinished:
     return SessionFinished("The session ended before this message was answered.", "Send the message again.")
 
 
-def state_of(session: Session, now: Instant, active_for: Duration) -> Literal["active", "idle", "expired"]:
+def state_of(session: Session, now: Instant, active_for: Duration) -> State:
     if session.is_over(now):
         return "expired"
     quiet_from = session.last_entry_at + min(active_for, session.header.policy.idle // 2)

@@ -1,15 +1,17 @@
 """How chat lies in the table, apart from its sessions.
 
-A conversation is one partition with `agent#<id>` pointers, `message#<id>` items and a `question`. A sender is one
-that lists their sessions in all chats of a pipe. A post is one item that names the agent who wrote it.
+A conversation is one partition with `agent#<id>` pointers, `message#<id>` items and a `question`, and for a
+while a `stop#<id>` for each message that was stopped. A sender is one that lists their sessions in all chats of a pipe.
+A post is one item that names the agent who wrote it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sojourn import jsontext
 from sojourn.chat import stored_forms
 from sojourn.chat.approval import OpenQuestion
-from sojourn.chat.messages import Conversation, Message, MessageStatus, post_id
+from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
 from sojourn.clock import Instant
 from sojourn.sessions.lifecycle import Key
 from sojourn.storage.dynamodb import Item, Table, item, pack, unpack
@@ -29,6 +31,10 @@ def message_key(pipe: str, message_id: str) -> Key:
 
 def question_key(conversation: Conversation) -> Key:
     return Key(_partition(conversation), "question")
+
+
+def stop_key(pipe: str, message_id: str) -> Key:
+    return Key(_partition(Conversation.of_message(pipe, message_id)), f"stop#{message_id}")
 
 
 def listing_key(pipe: str, sender: str, session_id: str) -> Key:
@@ -55,6 +61,19 @@ class ConversationStore:
         """Record progress, unless the message has been settled or erased meanwhile."""
         stored = self._table.get(message_key(message.pipe, message.id))
         return stored is not None and self._table.put_if({**stored, "body": _body(message)}, "status", message.status)
+
+    def note_progress(self, message: Message, progress: Progress) -> None:
+        self.amend(replace(message, progress=progress))
+
+    def stop(self, pipe: str, message_ids: Iterable[str], expires_at: Instant) -> None:
+        for message_id in message_ids:
+            self._table.put(item(stop_key(pipe, message_id), expires_at, punctual=True))
+
+    def is_stopped(self, message: Message) -> bool:
+        return self._table.get(stop_key(message.pipe, message.id)) is not None
+
+    def remove(self, messages: Iterable[Message]) -> None:
+        self._table.write_all(delete=[message_key(message.pipe, message.id) for message in messages])
 
     def get(self, pipe: str, message_id: str) -> Message | None:
         found = self._table.get(message_key(pipe, message_id))
@@ -89,9 +108,10 @@ class ConversationStore:
         found = self._table.get(question_key(conversation))
         return stored_forms.question_in(jsontext.load(found["body"])) if found else None
 
-    def ask(self, conversation: Conversation, question: OpenQuestion) -> None:
+    def ask(self, conversation: Conversation, question: OpenQuestion, kept_until: Instant) -> None:
+        """It outlasts its deadline, so that the next reply can say that the call did not run."""
         body = jsontext.dump(stored_forms.of_question(question))
-        self._table.put(item(question_key(conversation), question.expires_at, session=question.session, body=body))
+        self._table.put(item(question_key(conversation), kept_until, session=question.session, body=body))
 
     def drop_question(self, conversation: Conversation) -> None:
         self._table.write_all(delete=[question_key(conversation)])

@@ -1,9 +1,9 @@
 """The stored forms of a message and of an open question. A name that changes here breaks stored conversations."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from sojourn.chat.approval import OpenQuestion
-from sojourn.chat.messages import Command, Decision, Message, MessageStatus
+from sojourn.chat.messages import Command, Decision, Message, MessageStatus, Progress, ShownStep
 from sojourn.clock import Instant
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
@@ -18,6 +18,11 @@ class StoredFailure(TypedDict):
 class StoredDecision(TypedDict):
     seq: int
     approved: bool
+
+
+class StoredProgress(TypedDict):
+    text: str
+    steps: list[tuple[str, str, Literal["running", "done", "failed"]]]
 
 
 class StoredMessage(TypedDict):
@@ -41,6 +46,10 @@ class StoredMessage(TypedDict):
     replies_to: str | None
     posts: list[str]
     delivered_at: Instant | None
+    in_reply_to: NotRequired[str | None]
+    awaits: NotRequired[list[str]]
+    stops: NotRequired[list[str]]
+    progress: NotRequired[StoredProgress | None]
 
 
 class StoredQuestion(TypedDict):
@@ -50,10 +59,11 @@ class StoredQuestion(TypedDict):
     seq: int
     asked_at: Instant
     expires_at: Instant
+    specialists: NotRequired[list[str]]
 
 
 def of_message(message: Message) -> StoredMessage:
-    error, decision = message.error, message.decision
+    error, decision, progress = message.error, message.decision, message.progress
     return StoredMessage(
         id=message.id,
         pipe=message.pipe,
@@ -74,6 +84,10 @@ def of_message(message: Message) -> StoredMessage:
         replies_to=message.replies_to,
         posts=list(message.posts),
         delivered_at=message.delivered_at,
+        in_reply_to=message.in_reply_to,
+        awaits=list(message.awaits),
+        stops=list(message.stops),
+        progress=StoredProgress(text=progress.text, steps=list(progress.steps)) if progress else None,
     )
 
 
@@ -81,7 +95,7 @@ def message_in(stored: StoredMessage) -> Message:
     text, answer = stored["text"], stored.get("answer", "")
     if "answer" not in stored and stored["status"] != MessageStatus.QUEUED:
         text, answer = "", text
-    error, decision = stored["error"], stored["approval"]
+    error, decision, progress = stored["error"], stored["approval"], stored.get("progress")
     return Message(
         id=stored["id"],
         pipe=stored["pipe"],
@@ -102,6 +116,12 @@ def message_in(stored: StoredMessage) -> Message:
         replies_to=stored["replies_to"],
         posts=stored["posts"],
         delivered_at=stored["delivered_at"],
+        in_reply_to=stored.get("in_reply_to"),
+        awaits=stored.get("awaits", ()),
+        stops=stored.get("stops", ()),
+        progress=Progress(progress["text"], tuple(ShownStep(*step) for step in progress["steps"]))
+        if progress
+        else None,
     )
 
 
@@ -113,6 +133,7 @@ def of_question(question: OpenQuestion) -> StoredQuestion:
         seq=question.seq,
         asked_at=question.asked_at,
         expires_at=question.expires_at,
+        specialists=list(question.specialists),
     )
 
 
@@ -124,4 +145,5 @@ def question_in(stored: StoredQuestion) -> OpenQuestion:
         seq=stored["seq"],
         asked_at=stored["asked_at"],
         expires_at=stored["expires_at"],
+        specialists=stored.get("specialists", ()),
     )

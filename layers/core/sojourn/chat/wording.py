@@ -14,7 +14,18 @@ class Wording:
     too_soon: str
     summarised: str
     without_tools: str
-    question: str
+    wants_to_run: str
+    wants_to_run_with: str
+    approve_one: str
+    approve_all: str
+    outdated: str
+    not_run: str
+    the_call: str
+    stopping: str
+    stopped: str
+    stopped_after: str
+    nothing_to_stop: str
+    working: str
     stranger: str
     help: str
     agents: str
@@ -42,11 +53,22 @@ ENGLISH = Wording(
     cut_short="The model reached a limit of its provider, so this answer is cut short.",
     summarised="This conversation has grown long, so from now on I keep only a summary of its oldest part.",
     without_tools="A tool server is not answering, so this reply had to do without its tools.",
-    question="@{agent} wants to run `{tool}` with:\n\n```json\n{arguments}\n```\n\n"
-    "Reply **yes** to allow it. Anything else cancels it.",
+    wants_to_run="@{agent} wants to run `{tool}`.",
+    wants_to_run_with="@{agent} wants to run `{tool}` with:",
+    approve_one="Reply **yes** to allow it. Anything else cancels it.",
+    approve_all="Reply **yes** to allow them all. Anything else cancels them.",
+    outdated="That question is no longer open, so nothing was run for this answer.",
+    not_run="{tools} did not run.",
+    the_call="The call that I asked about",
+    stopping="Stopping.",
+    stopped="Stopped. No tool had run.",
+    stopped_after="Stopped. These had already run: {tools}.",
+    nothing_to_stop="Nothing is running.",
+    working="I am still working on an earlier message.",
     stranger="You are not on this assistant's list. Ask its operator to add your id: `{sender}`",
     help="Write to me, and @{default} answers. Mention another agent to ask that one instead.\n\n"
     "- `{sign}agents` lists the agents\n"
+    "- `{sign}stop` stops what I am working on\n"
     "- `{sign}new` starts over in this chat\n"
     "- `{sign}status` shows your sessions and today's tokens\n"
     "- `{sign}forget` erases what I keep of your chats, at once\n"
@@ -74,12 +96,23 @@ GERMAN = Wording(
     cut_short="Das Modell hat eine Grenze seines Anbieters erreicht, daher bricht diese Antwort ab.",
     summarised="Dieses Gespräch ist lang geworden. Vom ältesten Teil behalte ich ab jetzt nur eine Zusammenfassung.",
     without_tools="Ein Werkzeug-Server antwortet nicht, daher fehlten für diese Antwort seine Werkzeuge.",
-    question="@{agent} möchte `{tool}` ausführen, mit:\n\n```json\n{arguments}\n```\n\n"
-    "Antworte **ja**, um das zu erlauben. Alles andere bricht es ab.",
+    wants_to_run="@{agent} möchte `{tool}` ausführen.",
+    wants_to_run_with="@{agent} möchte `{tool}` ausführen, mit:",
+    approve_one="Antworte **ja**, um das zu erlauben. Alles andere bricht es ab.",
+    approve_all="Antworte **ja**, um alles zu erlauben. Alles andere bricht es ab.",
+    outdated="Diese Frage ist nicht mehr offen, daher wurde auf diese Antwort hin nichts ausgeführt.",
+    not_run="Nicht ausgeführt: {tools}.",
+    the_call="der Aufruf, nach dem ich gefragt hatte",
+    stopping="Ich halte an.",
+    stopped="Angehalten. Es war noch kein Werkzeug gelaufen.",
+    stopped_after="Angehalten. Schon ausgeführt: {tools}.",
+    nothing_to_stop="Es läuft gerade nichts.",
+    working="Ich arbeite noch an einer früheren Nachricht.",
     stranger="Du bist für diesen Assistenten nicht freigeschaltet. Bitte den Betreiber, deine ID einzutragen: "
     "`{sender}`",
     help="Schreib mir, und @{default} antwortet. Erwähne einen anderen Agenten, um stattdessen ihn zu fragen.\n\n"
     "- `{sign}agents` nennt die Agenten\n"
+    "- `{sign}stop` hält an, woran ich gerade arbeite\n"
     "- `{sign}new` fängt in diesem Chat von vorn an\n"
     "- `{sign}status` zeigt deine Sitzungen und die heutigen Tokens\n"
     "- `{sign}forget` löscht sofort, was ich von deinen Chats gespeichert habe\n"
@@ -99,6 +132,7 @@ GERMAN = Wording(
         "model_failed": "Das Modell hat keine brauchbare Antwort geliefert.",
         "tool_server_failed": "Ein Werkzeug-Server hat nicht geantwortet.",
         "step_limit": "Der Agent hat zu viele Schritte gebraucht.",
+        "token_limit": "Der Agent hat zu viele Tokens für eine Antwort gebraucht.",
         "too_large": "Die Antwort des Modells war zu groß.",
         "stuck": "Auch mehrere Versuche sind gescheitert.",
         "interrupted": "Die Agenten wurden währenddessen geändert.",

@@ -231,20 +231,55 @@ class Tasks(TypedDict):
     tasks: list[ScenarioTask]
 
 
+class ProgressStep(TypedDict):
+    agent: str
+    tool: str
+    state: Literal["running", "done", "failed"]
+
+
+class TurnProgress(TypedDict):
+    text: str
+    steps: list[ProgressStep]
+
+
 class Queued(TypedDict):
     id: str
     status: Literal["queued"]
+    progress: TurnProgress
 
 
 class Reply(TypedDict):
     id: str
-    status: Literal["answered", "failed"]
+    status: Literal["answered", "failed", "stopped"]
     agent: str | None
     session_id: str | None
     new_session: bool
     text: str
     notice: str | None
     error: NotRequired[Error]
+    awaits: NotRequired[list[str]]
+    """If the reply is a question: the tools that wait for a yes."""
+
+
+class _Sent(TypedDict):
+    at: str
+    sender_text: str
+
+
+class QueuedInTranscript(Queued, _Sent):
+    pass
+
+
+class ReplyInTranscript(Reply, _Sent):
+    pass
+
+
+Exchanged = QueuedInTranscript | ReplyInTranscript
+
+
+class Transcript(TypedDict):
+    messages: list[Exchanged]
+    next: str | None
 
 
 class AgentSummary(TypedDict):

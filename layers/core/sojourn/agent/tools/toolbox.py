@@ -29,6 +29,8 @@ class OfferedTool(NamedTuple):
     own_name: str
     """The server's name for it, which providers may not accept, or another server may have taken."""
     asks_first: bool
+    is_parallel: bool
+    """Whether it may run beside other calls of the same answer."""
 
 
 class Servers:
@@ -88,8 +90,9 @@ class Toolbox:
                     name, definition = _free_name(own_name, taken), definitions[own_name]
                     taken.add(name)
                     spec = ToolSpec(name, definition.get("description") or own_name, definition["inputSchema"])
-                    tools[name] = OfferedTool(spec, server, number, own_name, choice.asks_before(own_name))
-            self._listed[agent.id] = tools
+                    is_parallel = choice.parallel or (definition.get("annotations") or {}).get("readOnlyHint") is True
+                    tools[name] = OfferedTool(spec, server, number, own_name, choice.asks_before(own_name), is_parallel)
+            self._listed.setdefault(agent.id, tools)  # Two delegations to one agent may both have listed.
         return self._listed[agent.id]
 
     def find(self, agent: Agent, call: ToolCall) -> OfferedTool:

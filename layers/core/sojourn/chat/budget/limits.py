@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sojourn import metrics
+from sojourn.agent.spending import cost
 from sojourn.chat import local_time
 from sojourn.chat.budget.counters import Day, TokenCounts
 from sojourn.chat.pipes import Pipe
@@ -21,11 +22,6 @@ class Tab(NamedTuple):
     check: Callable[[], None]
     """Before each model call, so the one that crosses a limit is the last."""
     charge: Callable[[dict[str, int]], None]
-
-
-def cost(usage: dict[str, int]) -> int:
-    """What was read from a provider's cache counts a tenth, which is about what it costs."""
-    return usage.get("input_tokens", 0) + usage.get("output_tokens", 0) - usage.get("cache_read_tokens", 0) * 9 // 10
 
 
 def day_of(pipe: Pipe, now: Instant) -> Day:
@@ -92,6 +88,6 @@ class Budgets:
 
 
 def _finish(writes: list[Future[None]]) -> None:
-    wait(writes)  # For all, also if one fails: Lambda freezes whatever is still running.
-    while writes:
-        writes.pop().result()
+    """The list stays as it is, since the turn's other threads add to it."""
+    for write in wait(list(writes)).done:  # For all, also if one fails: Lambda freezes whatever is still running.
+        write.result()

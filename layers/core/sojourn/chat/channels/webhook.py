@@ -21,7 +21,7 @@ class Webhook(Channel):
         raise NotFound("A webhook pipe takes no events.", f"Use POST /v1/pipes/{self.pipe.id}/messages.")
 
     def parts(self, message: Message) -> list[JsonObject]:
-        data = message.shown() | (message.address or {})
+        data = {**message.shown(), **(message.address or {})}
         return [{"type": f"message.{message.status}", "timestamp": rfc3339(message.arrived_at), "data": data}]
 
     def send(self, message: Message, part: JsonObject) -> None:

@@ -8,12 +8,14 @@ from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import is_secret
 from sojourn.chat.config import Config
 from sojourn.chat.inbound.inbox import Inbox
+from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
 from sojourn.jsontext import Json
 from sojourn.secret_refs import Vault
 from sojourn.validation import Input
+from sojourn.web import shapes
 from sojourn.web.http import Request, Response
 from sojourn.web.router import route
 
@@ -28,6 +30,7 @@ class Metadata(Input):
     message_guid: Ref | None = None
     chat_ref: Ref | None = None
     attachments: Json = None
+    in_reply_to: Ref | None = None
 
 
 class NewMessage(Input):
@@ -53,10 +56,16 @@ class TraceQuery(Input):
     limit: Annotated[int, Field(ge=1, le=1000)] = 200
 
 
+class TranscriptQuery(SessionsQuery):
+    after: Annotated[str, Field(pattern=r"^(\d{15}-[0-9a-f]{16})?$")] = ""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 200
+
+
 class ChatApi:
-    def __init__(self, config: Config, inbox: Inbox, vault: Vault) -> None:
+    def __init__(self, config: Config, inbox: Inbox, reader: ChatReader, vault: Vault) -> None:
         self._config = config
         self._inbox = inbox
+        self._reader = reader
         self._vault = vault
         self._channels = Channels(vault)
 
@@ -72,19 +81,29 @@ class ChatApi:
     def send(self, request: Request, pipe_id: str) -> Response:
         pipe, wait, new = self._pipe(request, pipe_id), request.query_as(Wait).wait, request.body_as(NewMessage)
         message = self._inbox.accept(pipe, _incoming(pipe, new, request.idempotency_key))
-        if message.status == MessageStatus.FORGOTTEN or (wait and message.status == MessageStatus.QUEUED):
-            message = self._inbox.message(pipe, message.id, wait)
+        if (
+            message.status == MessageStatus.FORGOTTEN
+            or message.awaits
+            or (wait and message.status == MessageStatus.QUEUED)
+        ):
+            message = self._reader.message(pipe, message.id, wait)
         return _shown(message)
+
+    @route("GET", "/v1/pipes/{pipe_id}/messages")
+    def transcript(self, request: Request, pipe_id: str) -> Response:
+        pipe, query = self._pipe(request, pipe_id), request.query_as(TranscriptQuery)
+        conversation = Conversation.of(pipe.id, query.chat_ref, query.sender_ref)
+        return Response.json(self._reader.transcript(pipe, conversation, query.after, query.limit))
 
     @route("GET", "/v1/pipes/{pipe_id}/messages/{id}")
     def message(self, request: Request, pipe_id: str, id: str) -> Response:
-        return _shown(self._inbox.message(self._pipe(request, pipe_id), id, request.query_as(Wait).wait))
+        return _shown(self._reader.message(self._pipe(request, pipe_id), id, request.query_as(Wait).wait))
 
     @route("GET", "/v1/pipes/{pipe_id}/agents")
     def agents(self, request: Request, pipe_id: str) -> Response:
         pipe = self._pipe(request, pipe_id)
         agents = self._config.available(pipe, request.query_as(AgentsQuery).sender_ref).values()
-        listing = [
+        listing: list[shapes.AgentSummary] = [
             {"id": a.id, "name": a.name, "description": a.description, "is_default": a.id == pipe.default_agent}
             for a in agents
         ]
@@ -94,13 +113,13 @@ class ChatApi:
     def sessions(self, request: Request, pipe_id: str) -> Response:
         pipe, query = self._pipe(request, pipe_id), request.query_as(SessionsQuery)
         return Response.json(
-            {"sessions": self._inbox.sessions(Conversation.of(pipe.id, query.chat_ref, query.sender_ref))}
+            {"sessions": self._reader.sessions(Conversation.of(pipe.id, query.chat_ref, query.sender_ref))}
         )
 
     @route("GET", "/v1/pipes/{pipe_id}/sessions/{id}/trace")
     def trace(self, request: Request, pipe_id: str, id: str) -> Response:
         pipe, query = self._pipe(request, pipe_id), request.query_as(TraceQuery)
-        return Response.json(self._inbox.trace(pipe, id, query.after, query.limit))
+        return Response.json(self._reader.trace(pipe, id, query.after, query.limit))
 
     def _named(self, pipe_id: str) -> Pipe:
         pipe = self._config.pipes.get(pipe_id.lower())
@@ -134,6 +153,7 @@ def _incoming(pipe: Pipe, new: NewMessage, idempotency_key: str | None) -> Incom
         text=new.text,
         address=address if pipe.push_url else None,
         has_attachment=bool(metadata.attachments),
+        in_reply_to=metadata.in_reply_to,
     )
 
 

@@ -1,4 +1,4 @@
-"""What Sojourn answers itself. Commands wait their turn in the queue, and each is safe to repeat."""
+"""What Sojourn answers itself. Each command is safe to repeat."""
 
 from contextlib import suppress
 
@@ -9,6 +9,8 @@ from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.session_state import Owner
 from sojourn.chat.store import ConversationStore
+from sojourn.chat.wording import Wording
+from sojourn.chat.worker import replies
 from sojourn.clock import HOUR, Instant
 from sojourn.errors import SessionNotFound
 from sojourn.sessions.lifecycle import END, Draft, Entry, Session
@@ -29,8 +31,13 @@ class Commands:
         wording = pipe.wording
         match message.command:
             case Command.NEW:
+                cancelled = self._cancel_question(message, wording)
                 self._start_over(message)
-                return wording.started_over
+                return " ".join(filter(None, [wording.started_over, cancelled]))
+            case Command.STOP:
+                if message.stops:  # Each of those messages gets a reply of its own, which says what had been done.
+                    return wording.stopping
+                return self._cancel_question(message, wording) or wording.nothing_to_stop
             case Command.FORGET:
                 self._forget(message)
                 return wording.forgotten
@@ -60,7 +67,17 @@ class Commands:
             if not found.is_over(self._sessions.now())
         ]
         standing = self._budgets.standing(pipe, message.sender)
-        return "\n".join(filter(None, [*(lines or [pipe.wording.no_session]), standing]))
+        is_busy = any(not other.command for other in self._conversations.queued(message.conversation))
+        working = pipe.wording.working if is_busy else None
+        return "\n".join(filter(None, [working, *(lines or [pipe.wording.no_session]), standing]))
+
+    def _cancel_question(self, message: Message, wording: Wording) -> str | None:
+        """What to say of the calls that waited for a yes."""
+        if (question := self._conversations.question(message.conversation)) is None:
+            return None
+        asking = self._conversations.get(message.pipe, question.message_id)
+        self._conversations.drop_question(message.conversation)
+        return replies.not_run(asking.awaits if asking else (), wording)
 
     def _start_over(self, message: Message) -> None:
         def end(session: Session, now: Instant) -> Draft | Entry:
@@ -68,7 +85,6 @@ class Commands:
                 return session.tail
             return Draft(END, idle_expires_at=min(now, session.deadline.at))
 
-        self._conversations.drop_question(message.conversation)
         for session_id in self._conversations.sessions_of(message.conversation):
             with suppress(SessionNotFound):
                 self._sessions.commit(session_id, end)
@@ -76,8 +92,11 @@ class Commands:
     def _forget(self, message: Message) -> None:
         listed = self._conversations.listed_sessions(message.pipe, message.sender)
         for conversation in {message.conversation, *listed.values()}:
-            for earlier in self._conversations.messages(conversation):
-                if earlier.status != MessageStatus.QUEUED and earlier.arrived_at + _REDELIVERY > self._sessions.now():
+            settled = [one for one in self._conversations.messages(conversation) if one.status != MessageStatus.QUEUED]
+            recent_from = self._sessions.now() - _REDELIVERY
+            self._conversations.remove(earlier for earlier in settled if earlier.arrived_at <= recent_from)
+            for earlier in settled:
+                if earlier.arrived_at > recent_from:
                     # Its bare id stays a little longer, or a late redelivery would be answered a second time.
                     bare = Message(earlier.id, earlier.pipe, "", earlier.arrived_at, "", status=MessageStatus.FORGOTTEN)
                     self._conversations.replace(bare, earlier.arrived_at + _REDELIVERY)

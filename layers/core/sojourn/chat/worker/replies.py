@@ -1,33 +1,32 @@
 """What the sender is told of a turn that has come to an end, or to a question. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sojourn.agent.entries import Approval, ModelCall, Question, Summary, TurnEntry, TurnFailure, UserMessage
-from sojourn.chat import approval
+from sojourn.agent.entries import ModelCall, Question, Summary, ToolResult, ToolStarted, TurnEntry, TurnFailure
+from sojourn.agent.journal import Journal
+from sojourn.agent.watcher import STOPPED
 from sojourn.chat.messages import Message, MessageStatus
 from sojourn.chat.wording import Wording
+from sojourn.chat.worker import questions
 from sojourn.chat.worker.turn_log import TurnLog
 from sojourn.errors import Failure
 
 
 def with_outcome(message: Message, log: TurnLog, wording: Wording) -> Message:
-    own = _since_last_message(log.journal.entries)
-    ending = own[-1]
-    outage = next((entry.outage for entry in own if isinstance(entry, ModelCall) and entry.outage), None)
-    notices = [
-        message.notice,
-        f"{wording.without_tools} {wording.reference.format(reference=outage.reference)}" if outage else None,
-        wording.summarised if any(isinstance(entry, Summary) and entry.is_first for entry in own) else None,
-        wording.cut_short if isinstance(ending, ModelCall) and ending.cut_short else None,
-    ]
-    notice = " ".join(filter(None, notices)) or None
-    message = replace(message, session_id=log.header.id, new_session=log.last.seq == len(own), notice=notice)
+    journal = log.journal
+    own = journal.since_last_message
+    message = replace(message, session_id=log.header.id, new_session=log.last.seq == len(own))
+    message, ending = with_notices(message, *_notices(journal, own, wording)), own[-1]
+    if isinstance(ending, TurnFailure) and ending.error.code == STOPPED:
+        return replace(message, status=MessageStatus.STOPPED, answer=_stopped(journal, wording))
     if isinstance(ending, TurnFailure):
         return failed(message, ending.error, wording)
-    assert isinstance(ending, ModelCall | Question)
-    answer = approval.wording_of(ending, wording) if isinstance(ending, Question) else ending.text
-    return replace(message, status=MessageStatus.ANSWERED, answer=answer)
+    if isinstance(ending, ModelCall):
+        return replace(message, status=MessageStatus.ANSWERED, answer=ending.text)
+    asked = journal.open_questions
+    answer, awaits = questions.wording_of(asked, wording), [question.tool for question in asked]
+    return replace(message, status=MessageStatus.ANSWERED, answer=answer, awaits=awaits)
 
 
 def failed(message: Message, error: Failure, wording: Wording) -> Message:
@@ -36,6 +35,40 @@ def failed(message: Message, error: Failure, wording: Wording) -> Message:
     return replace(message, status=MessageStatus.FAILED, answer=" ".join(filter(None, apology)), error=error)
 
 
-def _since_last_message(turn: Sequence[TurnEntry]) -> Sequence[TurnEntry]:
-    """A turn that asks for approval spans several messages."""
-    return turn[max(at for at, entry in enumerate(turn) if isinstance(entry, UserMessage | Approval)) :]
+def with_notices(message: Message, *notices: str) -> Message:
+    """One that a retry adds again stands once."""
+    new = [notice for notice in notices if notice not in (message.notice or "")]
+    return replace(message, notice=" ".join(filter(None, [message.notice, *new])) or None)
+
+
+def not_run(tools: Iterable[str], wording: Wording) -> str:
+    return wording.not_run.format(tools=_named(tools) or wording.the_call)
+
+
+def _notices(journal: Journal, own: Sequence[TurnEntry], wording: Wording) -> Iterable[str]:
+    ending = own[-1]
+    # A call that was asked about is given up once it has a result without having started, or the turn fails.
+    settled = {entry.step for entry in own if isinstance(entry, ToolResult)}
+    is_failed = isinstance(ending, TurnFailure)
+    if given_up := [
+        question.tool
+        for question in journal.all(Question)
+        if not journal.find(ToolStarted, question.step)
+        and (question.step in settled or (is_failed and not journal.find(ToolResult, question.step)))
+    ]:
+        yield not_run(given_up, wording)
+    if outage := next((entry.outage for entry in own if isinstance(entry, ModelCall) and entry.outage), None):
+        yield f"{wording.without_tools} {wording.reference.format(reference=outage.reference)}"
+    if any(isinstance(entry, Summary) and entry.is_first for entry in own):
+        yield wording.summarised
+    if isinstance(ending, ModelCall) and ending.cut_short:
+        yield wording.cut_short
+
+
+def _stopped(journal: Journal, wording: Wording) -> str:
+    done = _named(call.tool for call in journal.all(ToolStarted))
+    return wording.stopped_after.format(tools=done) if done else wording.stopped
+
+
+def _named(tools: Iterable[str]) -> str:
+    return ", ".join(f"`{tool}`" for tool in tools)

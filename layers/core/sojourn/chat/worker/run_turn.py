@@ -12,15 +12,16 @@ from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
 from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
 from sojourn.chat import local_time, session_state
-from sojourn.chat.approval import OpenQuestion
+from sojourn.chat.approval import Effect, OpenQuestion, verdict_in
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Message, MessageStatus
+from sojourn.chat.messages import Decision, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import replies
 from sojourn.chat.worker.pick_session import SessionPicker
+from sojourn.chat.worker.progress import LiveTurn, StoredProgress
 from sojourn.chat.worker.turn_log import TurnLog
 from sojourn.clock import SECOND
 from sojourn.errors import Failure, SessionFinished, SessionNotFound, TurnFailed
@@ -60,23 +61,36 @@ class TurnRunner:
         except (SessionFinished, SessionNotFound):
             raise TurnFailed("session_finished", "The session ended before the answer was ready.") from None
         if isinstance(log.journal.entries[-1], Question):
-            asked_at = log.last.at
-            question = OpenQuestion(message.id, agent.id, log.header.id, log.last.seq, asked_at, asked_at + policy.idle)
-            self.conversations.ask(message.conversation, question)
+            self._note_question(message, log)
         return replies.with_outcome(message, log, pipe.wording)
 
+    def _note_question(self, message: Message, log: TurnLog) -> None:
+        asked, policy = log.last, log.header.policy
+        specialists = [question.agent for question in log.journal.open_questions if question.depth]
+        expires_at = asked.at + policy.idle
+        question = OpenQuestion(message.id, message.agent, log.header.id, asked.seq, asked.at, expires_at, specialists)
+        self.conversations.ask(message.conversation, question, expires_at + policy.retention)
+
     def _heeding_question(self, message: Message, wording: Wording) -> Message:
+        """The message, with what it does to the conversation's open question."""
         question = self.conversations.question(message.conversation)
         asking = self.conversations.get(message.pipe, question.message_id) if question else None
-        if question is None or asking is None:
+        if question and asking:
+            effect = question.effect_of(message, asking)
+        else:
+            is_left_over = message.in_reply_to and not message.decision and verdict_in(message.text) is not None
+            effect = Effect.OUTDATED if is_left_over else Effect.NONE
+        if effect in (Effect.TOO_SOON, Effect.OUTDATED):
+            answer = wording.too_soon if effect == Effect.TOO_SOON else wording.outdated
+            return replace(message, status=MessageStatus.ANSWERED, answer=answer)
+        if effect == Effect.NONE or not (question and asking):
             return message
-        if question.is_answered_too_soon(message, asking):
-            return replace(message, status=MessageStatus.ANSWERED, answer=wording.too_soon)
-        if question.is_settled_by(message, asking):
-            message = question.applied_to(message, asking)
-            if message.decision:
-                self.conversations.amend(message)  # A retry finds the question gone, and must still know.
-            self.conversations.drop_question(message.conversation)
+        if effect == Effect.CANCELS:
+            message = replies.with_notices(message, replies.not_run(asking.awaits, wording))
+        else:
+            message = replace(message, agent=question.agent, decision=Decision(question.seq, effect == Effect.APPROVES))
+        self.conversations.amend(message)  # A retry finds the question gone, and must still know.
+        self.conversations.drop_question(message.conversation)
         return message
 
     def _take_turn(self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float) -> None:
@@ -92,5 +106,9 @@ class TurnRunner:
         )
         note = local_time.today(pipe, self.sessions.now())
         briefing = Briefing(note, pipe.locale, self.config.specialists(pipe, message.sender))
-        with self.budgets.tab(pipe, message.sender) as tab:
-            Turn(journal, ModelCalls(self.models, tab, stop_at), toolbox, briefing).run(agent)
+        show = StoredProgress(self.conversations, message) if pipe.channel == "webhook" else lambda _: None
+        with (
+            self.budgets.tab(pipe, message.sender) as tab,
+            LiveTurn(self.conversations, message, self.sessions.now, show) as live,
+        ):
+            Turn(journal, ModelCalls(self.models, tab, stop_at), toolbox, briefing, live).run(agent)

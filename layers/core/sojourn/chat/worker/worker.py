@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, replace
 
 from sojourn import logs
+from sojourn.agent.models.types import clipped
+from sojourn.chat import approval
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.config import Config
@@ -20,6 +22,7 @@ from sojourn.errors import Failure, TurnFailed
 from sojourn.settings import Settings
 
 _RESERVE_SECONDS = 5  # Of the function's time, for recording a failure.
+_ROOMY_ANSWER_BYTES = 200_000
 _STUCK = "This message could not be answered, despite several attempts."
 
 
@@ -44,7 +47,8 @@ class Worker:
             reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
             message = self._outcome(pipe, message, is_last_attempt, stop_at - reserve)
             must_be_sent = pipe and message.address and not self.channels.of(pipe).can_fetch
-            message = replace(message, text="", sender="", delivered_at=None if must_be_sent else self.now())
+            delivered_at = None if must_be_sent or approval.must_be_fetched(message) else self.now()
+            message = replace(message, text=_kept_text(message), sender="", progress=None, delivered_at=delivered_at)
             if not self.conversations.settle(message, self._kept_until(message)):
                 return
         if pipe and message.address:
@@ -72,6 +76,13 @@ class Worker:
         if message.session_id:  # It goes with its session; this is the backstop.
             return self.now() + longest + retention + DAY
         return self.now() + (longest if message.command == Command.STRANGER else retention)
+
+
+def _kept_text(message: Message) -> str:
+    """The sender's text stays for the transcript, but only where /forget finds it, and where the record has room."""
+    if message.status == MessageStatus.FAILED and not message.session_id:
+        return ""
+    return message.text if len(message.answer.encode()) < _ROOMY_ANSWER_BYTES else clipped(message.text, 500)
 
 
 def _stuck(error: Exception) -> Failure:

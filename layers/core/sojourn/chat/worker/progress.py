@@ -1,0 +1,92 @@
+"""A turn while it runs: showing how far it has come, and hearing a /stop. Neither can cost the reply."""
+
+import threading
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import Self
+
+from sojourn import logs
+from sojourn.agent.entries import ToolResult, ToolStep
+from sojourn.agent.models.types import DELEGATE
+from sojourn.agent.watcher import Watcher, stopped
+from sojourn.chat.messages import Message, Progress, ShownStep
+from sojourn.chat.store import ConversationStore
+from sojourn.clock import SECOND, Clock, Duration
+
+TICK: Duration = 300
+"""A turn that is over before the first one makes no request for any of this."""
+
+_LONGEST_TEXT = 20_000
+
+
+class LiveTurn(Watcher):
+    def __init__(
+        self, conversations: ConversationStore, message: Message, now: Clock, show: Callable[[Progress], None]
+    ) -> None:
+        """`show` is called at each tick, on a thread of its own, and never after the block has ended."""
+        self._conversations = conversations
+        self._message = message
+        self._now = now
+        self._show = show
+        self._text = ""
+        self._steps: dict[str, ShownStep] = {}
+        self._is_stopped = False
+        self._is_over = threading.Event()
+        self._ticking = threading.Lock()
+        self.text = self._note_text
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=copy_context().run, args=(self._tick_until_over, self._now()), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._ticking:
+            self._is_over.set()
+
+    def check(self) -> None:
+        if self._is_stopped or self._conversations.is_stopped(self._message):
+            raise stopped()
+
+    def started(self, call: ToolStep) -> None:
+        self._steps[call.step] = ShownStep(call.agent, call_name(call), "running")
+
+    def finished(self, result: ToolResult) -> None:
+        self._steps[result.step] = ShownStep(result.agent, call_name(result), "done" if result.ok else "failed")
+
+    def _note_text(self, so_far: str) -> None:
+        if self._is_stopped:
+            raise stopped()
+        self._text = so_far[:_LONGEST_TEXT]
+
+    def _tick_until_over(self, began_at: int) -> None:
+        while not self._is_over.wait(TICK / SECOND):
+            with self._ticking:
+                if not self._is_over.is_set() and self._now() >= began_at + TICK:
+                    self._tick()
+
+    def _tick(self) -> None:
+        try:
+            self._is_stopped = self._is_stopped or self._conversations.is_stopped(self._message)
+            self._show(Progress(self._text, tuple(self._steps.values())))
+        except Exception as error:
+            logs.report("A turn's progress could not be shown", error)
+
+
+class StoredProgress:
+    """For a caller who fetches the message: its record holds the progress."""
+
+    def __init__(self, conversations: ConversationStore, message: Message) -> None:
+        self._conversations = conversations
+        self._message = message
+        self._shown = Progress()
+
+    def __call__(self, progress: Progress) -> None:
+        if progress != self._shown:
+            self._conversations.note_progress(self._message, progress)
+            self._shown = progress
+
+
+def call_name(call: ToolStep) -> str:
+    """A delegation goes by the specialist's name."""
+    specialist = call.arguments.get("agent_id") if call.tool == DELEGATE and isinstance(call.arguments, dict) else None
+    return f"@{specialist.removeprefix('@')[:64]}" if isinstance(specialist, str) else call.tool
