@@ -7,12 +7,23 @@ Parameters:
     Type: String
     Default: "on"
     AllowedValues: ["on", "off"]
-    Description: Sandboxes, which are open to anyone, and the pages.
+    Description: Sandboxes and the pages.
   Chat:
     Type: String
     Default: "on"
     AllowedValues: ["on", "off"]
     Description: Pipes and agents.
+  ApiKeys:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(ssm:/sojourn/api-keys[\w./-]*)?$
+    ConstraintDescription: must be blank, or start with ssm:/sojourn/api-keys. It names a secret, and is not a key itself.
+    Description: Where the API keys are, as ssm:/sojourn/api-keys. Sandboxes made with one are outside the anonymous caps.
+  Anonymous:
+    Type: String
+    Default: "on"
+    AllowedValues: ["on", "off"]
+    Description: Whether anyone may make a sandbox. With off, that takes an API key.
   AlarmEmail:
     Type: String
     Default: ""
@@ -144,7 +155,7 @@ Parameters:
     Type: Number
     Default: 3000000
     MinValue: 0
-    Description: What all sandboxes together may use per day, in about millionths of a US dollar; 0 is off.
+    Description: What all anonymous callers together may use per day, in about millionths of a US dollar; 0 is off.
   SenderDailyTokens:
     Type: Number
     Default: 1000000
@@ -161,6 +172,11 @@ Rules:
     Assertions:
       - Assert: !Or [!Equals [!Ref Sandboxes, "on"], !Equals [!Ref Chat, "on"]]
         AssertDescription: Sandboxes and Chat cannot both be off.
+  SomeoneCanMakeSandboxes:
+    RuleCondition: !Equals [!Ref Anonymous, "off"]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref ApiKeys, ""]]
+        AssertDescription: Anonymous=off needs ApiKeys.
   DomainHasCertificate:
     RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
     Assertions:
@@ -207,6 +223,8 @@ Globals:
         SOJOURN_SANDBOXES_PER_HOUR: !Ref SandboxesPerHour
         SOJOURN_CALLS_PER_MINUTE: !Ref CallsPerMinute
         SOJOURN_DAILY_UNITS: !Ref DailyUnits
+        SOJOURN_API_KEYS: !Ref ApiKeys
+        SOJOURN_ANONYMOUS: !Ref Anonymous
         SOJOURN_SENDER_DAILY_TOKENS: !Ref SenderDailyTokens
         SOJOURN_PIPE_DAILY_TOKENS: !Ref PipeDailyTokens
         SOJOURN_MODEL: !Ref Model
@@ -547,6 +565,9 @@ Resources:
                   - dynamodb:Query
                   - dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
+              - Effect: Allow # This function is open to strangers, so it gets none of the other secrets.
+                Action: ssm:GetParameter
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sojourn/api-keys*
 
   ChatApiRole:
     Type: AWS::IAM::Role
@@ -840,7 +861,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: HasSandboxes
     Properties:
-      AlarmDescription: Sandboxes have used their daily total, and are refused until midnight UTC.
+      AlarmDescription: Anonymous callers can make no more sandboxes until midnight UTC. Only the reserves are left.
       Namespace: !Sub Sojourn/${AWS::StackName}
       MetricName: DailyUnitsPercent
       Statistic: Maximum

@@ -12,12 +12,12 @@ from sojourn.sandbox.http.mcp import McpApi
 from sojourn.sandbox.http.rest import SandboxApi
 from sojourn.sandbox.http.rest_trace import EvidenceApi
 from sojourn.sandbox.http.twin_api import TwinApi
-from sojourn.sandbox.limits.daily_cost import Toll
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.limits.rate import Meter
 from sojourn.sandbox.service import SandboxService
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
+from sojourn.web.api_keys import ApiKeys
 from sojourn.web.edge import Edge
 from sojourn.web.pages import Pages
 from sojourn.web.router import Router
@@ -29,20 +29,21 @@ host = current_host()
 settings = host.settings
 table = host.table()
 sessions = Sessions(SessionStore(table))
-meter = Meter(table, settings, sessions.now)
 receipts = Receipts(table, settings, sessions.now)
 catalog = Catalog(settings.config_dir / "scenarios")
 sandboxes = SandboxService(sessions, catalog)
+meter = Meter(table, settings, sessions)
+api_keys = ApiKeys(settings, host.vault())
 factory = Factory(sessions, receipts, meter, settings)
 router = Router(
     McpApi(sandboxes, meter),
     TwinApi(sandboxes, meter),
-    SandboxApi(sandboxes, factory, catalog, receipts, meter, Limits.from_settings(settings)),
+    SandboxApi(sandboxes, factory, catalog, receipts, meter, Limits.from_settings(settings), api_keys),
     EvidenceApi(sandboxes, meter),
     Pages(),
     Documentation(),
 )
-edge = Edge(Toll(router.respond, meter, sessions.now), settings)
+edge = Edge(meter.charging(router.respond), settings)
 
 
 def handler(event: JsonObject, _context: object) -> JsonObject:

@@ -63,7 +63,7 @@ def _sandboxes(app):
     app.go_to(RECORDED_AT)
     made |= {
         "shop": app.shop(),
-        "data": Sandbox(app, app.create({"data": NOTES}, **KEYED)),
+        "data": Sandbox(app, app.create({"data": NOTES}, headers={"idempotency-key": "long-enough-to-be-secret"})),
         "upload": Sandbox(app, app.upload({"notes.csv": "text,price\none,1.5\n"})),
         "declared": app.sandbox(tools=[OWN_TOOL], faults=[{"tool": "get_note", "on_call": 2, "error": "Down."}]),
         "deleted": app.sandbox(),

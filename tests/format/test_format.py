@@ -45,7 +45,7 @@ def test_an_earlier_versions_table_reads_the_same_goes_on_working_and_expires(ap
         path = f"/v1/sandboxes/{sandbox['id']}/tools/{tool}"
         return app.request("POST", path, arguments, token=sandbox["token"], **options).json
 
-    assert app.create({"data": NOTES}, **KEYED).json["token"] == recording["sandboxes"]["data"]["token"]
+    assert refusal(app.create({"data": NOTES}, **KEYED)) == (400, "invalid_request")  # Too short to be secret.
     assert [call("data", "create_record", NEW_NOTE, **options)["result"]["id"] for options in (KEYED, {})] == [3, 4]
     assert call("shop", "search_products", {"query": "tent"})["ok"]
     assert call("clone", "get_record", {"collection": "notes", "id": 1})["result"]["record"]["price"] == 1.5

@@ -157,9 +157,9 @@ def test_the_daily_total_holds_for_all_addresses_and_lifts_at_midnight(app):
     response = app.create({"data": NOTES}, address="192.0.2.2")
     assert (refusal(response), response.headers["retry-after"]) == ((429, "budget_limit"), str(12 * HOUR))
     app.go_to(12 * HOUR - INSTANT)
-    assert sandbox.request("GET").status_code == 429
+    assert app.create({"data": NOTES}).status_code == 429
     app.go_to(12 * HOUR)
-    assert sandbox.request("GET").status_code == 200
+    assert app.create({"data": NOTES}).status_code == 201
 
 
 def test_a_deploy_does_not_change_the_terms_of_a_running_sandbox(app):

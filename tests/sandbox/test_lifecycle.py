@@ -204,7 +204,7 @@ def test_each_secret_does_only_its_own_job_and_a_wrong_one_looks_like_no_sandbox
 
 def test_a_repeated_idempotency_key_repeats_the_answer_not_the_write(app):
     def twice(send):
-        first = send(headers={"idempotency-key": (key := f"key-{next(keys)}")})
+        first = send(headers={"idempotency-key": (key := f"long-enough-key-{next(keys)}")})
         with app.elsewhere():
             second = send(headers={"idempotency-key": key})
         assert first.status_code < 300
@@ -225,7 +225,7 @@ def test_a_repeated_idempotency_key_repeats_the_answer_not_the_write(app):
 
 
 def test_an_idempotency_key_serves_one_request_of_one_caller(app):
-    key = {"idempotency-key": "1"}
+    key = {"idempotency-key": "1" * 16}
     first = app.create({"data": NOTES}, headers=key).json
     assert app.create({"data": NOTES}, headers=key, address="192.0.2.2").json["id"] != first["id"]
     assert refusal(app.create({"label": "other"}, headers=key)) == (400, "invalid_request")
@@ -235,9 +235,18 @@ def test_an_idempotency_key_serves_one_request_of_one_caller(app):
     assert refusal(again) == refusal(sandbox.request("POST", "/reset", headers=key)) == (400, "invalid_request")
 
 
+def test_a_creates_key_must_be_long_enough_to_be_secret_and_no_other_key_need_be(app):
+    for short in ("1", "k" * 15):
+        response = app.create({"data": NOTES}, headers={"idempotency-key": short})
+        assert (refusal(response), "16 characters" in response.json["detail"]) == ((400, "invalid_request"), True)
+    assert app.session_items() == []
+    sandbox = app.sandbox()
+    assert len({sandbox.request("POST", "/clone", headers={"idempotency-key": "1"}).json["id"] for _ in "ab"}) == 1
+
+
 def test_a_creates_key_holds_for_an_hour_and_never_revives_what_was_deleted(app):
     def create():
-        return app.create({"data": NOTES}, headers={"idempotency-key": "k"})
+        return app.create({"data": NOTES}, headers={"idempotency-key": "k" * 16})
 
     first = create().json
     app.go_to(HOUR - INSTANT)

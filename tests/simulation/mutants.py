@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sojourn.sandbox.data.records import Records
+from sojourn.sandbox.limits.counter import WindowCounter
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.limits.rate import _Counter
 from sojourn.sessions import log, store, sweep
 from sojourn.sessions.lifecycle import Session
 from sojourn.sessions.log import Sessions
@@ -77,8 +77,8 @@ MUTANTS = {
     ),
     # Caps, and keeping sessions apart.
     "calls are capped": Mutant(Limits.check_calls, "> self.max_calls", "> self.max_calls + 1"),
-    "an address is capped": Mutant(_Counter.admits, "total - amount < self.limit", "True"),
-    "an address is not refused early": Mutant(_Counter.admits, "total - amount <", "total <"),
+    "an address is capped": Mutant(WindowCounter.admits, "total - amount < self.limit", "True"),
+    "an address is not refused early": Mutant(WindowCounter.admits, "total - amount <", "total <"),
     "the cache keeps sessions apart": Mutant(
         SessionStore.read, "self._cache.get(key)", "next((v for k, v in self._cache.items() if k.sk == key.sk), None)"
     ),

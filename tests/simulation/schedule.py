@@ -117,7 +117,7 @@ def _taking_over(it):
             "sojourn.logs.report": lambda *failure, **facts: it.schedule.report(*failure, **facts),
             "sojourn.sessions.sweep.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.chat.budget.limits.ThreadPoolExecutor": _OneAfterAnother,
-            "sojourn.sandbox.limits.rate._BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
+            "sojourn.sandbox.limits.rate.BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
             "sojourn.settings.Settings.from_environment": lambda: settings,
             "sojourn.chat.config.Config.load": lambda _: config,
             "sojourn.sandbox.catalog.Catalog": cache(catalog.Catalog),

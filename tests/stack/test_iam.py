@@ -25,6 +25,8 @@ PROFILE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/
 
 def use_everything(app, model, moto_endpoint):
     aws.storage_client("ssm", moto_endpoint).put_parameter(Name="/sojourn/iam", Value=TOKEN, Type="SecureString")
+    aws.storage_client("ssm", moto_endpoint).put_parameter(Name="/sojourn/api-keys", Value=TOKEN, Type="SecureString")
+    app.configure(api_keys="ssm:/sojourn/api-keys")
     agents = {
         "main": model.choice("bedrock", model_id="global.some-model"),
         "own": model.choice("bedrock", model_id=PROFILE),
@@ -33,7 +35,7 @@ def use_everything(app, model, moto_endpoint):
     app.install(agents, [{"token": "ssm:/sojourn/iam"}])
 
     sandbox = app.sandbox()
-    app.create(headers={"idempotency-key": "k"})
+    app.create(token=TOKEN, headers={"idempotency-key": "k" * 16})
     app.cold_start()
     sandbox.call("get_record", collection="notes", id=1)
 

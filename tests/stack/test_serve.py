@@ -88,7 +88,7 @@ def test_32_callers_at_once_lose_no_update(server):
 
 def test_creates_that_race_under_one_idempotency_key_give_one_sandbox(server):
     def create(_):
-        return server.http.post("/v1/sandboxes", headers={"idempotency-key": "racing"}).json()["token"]
+        return server.http.post("/v1/sandboxes", headers={"idempotency-key": "racing" * 3}).json()["token"]
 
     with ThreadPoolExecutor(6) as pool:
         assert len(set(pool.map(create, range(6)))) == 1

@@ -8,7 +8,7 @@ import pytest
 from sojourn.chat.queue import MAX_RECEIVES, TURN_RECEIVES
 from sojourn.chat.session_state import QUEUE_PATIENCE
 from sojourn.errors import ConfigError
-from sojourn.sandbox.limits import daily_cost, rate
+from sojourn.sandbox.limits import daily_cost
 from sojourn.settings import Settings
 from sojourn_local.template import ROOT, Template, UnsupportedTemplate
 from tests.support.app import TEMPLATE
@@ -49,7 +49,7 @@ def test_under_the_defaults_a_day_of_anonymous_requests_costs_less_than_ten_doll
     default = {name: parameter["Default"] for name, parameter in TEMPLATE.document["Parameters"].items()}
     start_page = TEMPLATE.resources("AWS::Serverless::HttpApi")["Api"]["DefaultRouteSettings"]["ThrottlingRateLimit"]
     requests = 86400 * (default["SandboxRequestsPerSecond"] + default["ChatRequestsPerSecond"] + start_page)
-    assert (default["DailyUnits"] + requests * rate.units_for(daily_cost.FREE_BYTES, duration=5)) / 10**6 < 10
+    assert (default["DailyUnits"] + requests * daily_cost.units_for(daily_cost.FREE_BYTES, duration=5)) / 10**6 < 10
 
 
 def test_the_routes_that_are_deployed_are_the_functions_events_and_outlast_their_half():

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
@@ -35,6 +35,9 @@ class Settings(BaseModel):
     daily_units: NonNegativeInt = 3_000_000
     sender_daily_tokens: NonNegativeInt = 1_000_000
     pipe_daily_tokens: NonNegativeInt = 10_000_000
+
+    api_keys: Annotated[str | None, Field(pattern=r"^(env|ssm):\S+$")] = None
+    anonymous: Literal["on", "off"] = "on"
 
     model: Annotated[str, Field(pattern=r"^[a-z]+(:.+)?$")] = "bedrock:global.amazon.nova-2-lite-v1:0"
     model_base_url: str | None = None

@@ -22,7 +22,7 @@ def test_a_form_takes_several_files_and_options_and_reports_what_was_inferred(ap
         "skipped_rows": [1],
         "notes": ["Column 'zip' stays text: row 3 has '08123'."],
     }
-    assert len({app.upload(files, headers={"idempotency-key": "k"}).json["id"] for _ in range(2)}) == 1
+    assert len({app.upload(files, headers={"idempotency-key": "k" * 16}).json["id"] for _ in range(2)}) == 1
 
 
 def test_amounts_sort_as_numbers(app):

@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 from sojourn.errors import SessionNotFound
 
+KEYED = "_key"
+"""Ends the id of a sandbox that was made with an API key, so that all others can be refused without a read."""
+
 _RUN_TOKEN = re.compile(r"run([1-9][0-9]{0,8})-.+")
 
 
@@ -26,9 +29,9 @@ class Access(NamedTuple):
     token: str
 
     @classmethod
-    def of_owner(cls, root: str) -> "Access":
+    def of_owner(cls, root: str, *, keyed: bool = False) -> "Access":
         """The id and the owner's token of the sandbox that follows from this secret."""
-        return cls(f"sb_{derive(root, 'id')[:20]}", derive(root, "owner"))
+        return cls(f"sb_{derive(root, 'id')[:20]}{KEYED if keyed else ''}", derive(root, "owner"))
 
 
 @dataclass(frozen=True)

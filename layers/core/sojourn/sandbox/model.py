@@ -125,6 +125,7 @@ class SandboxSession:
             "finished_at": rfc3339(session.deadline.at) if finished else None,
             "finish_reason": self.finish_reason if finished else None,
             "deletes_at": rfc3339(session.deletes_at),
+            "has_api_key": self.setup.api_key is not None,
             "faults": [fault.stored() for fault in self.faults],
             "limits": {
                 "max_calls": limits.max_calls,

@@ -23,6 +23,8 @@ class Setup:
     """The names of what is stored beside the chunks of starting data."""
     faults: Sequence[Fault]
     limits: Limits
+    api_key: str | None = None
+    """The digest of the API key that it was made with."""
     token_hashes: dict[str, str] = field(default_factory=dict)
     """By role. A blueprint has none yet."""
 
@@ -37,6 +39,7 @@ class Setup:
             "parts": self.parts,
             "faults": [fault.stored() for fault in self.faults],
             "limits": self.limits.stored(),
+            "api_key": self.api_key,
             "token_hashes": self.token_hashes,
         }
 
@@ -52,5 +55,6 @@ class Setup:
             parts=stored["parts"],
             faults=[Fault.from_stored(fault) for fault in stored["faults"]],
             limits=Limits.from_stored(stored["limits"]),
+            api_key=stored.get("api_key"),
             token_hashes=stored["token_hashes"],
         )

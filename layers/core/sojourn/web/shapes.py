@@ -93,6 +93,7 @@ class SandboxStatus(TypedDict):
     finished_at: str | None
     finish_reason: Literal["idle", "max_age"] | None
     deletes_at: str
+    has_api_key: bool
     faults: list[PlannedFault]
     limits: SandboxLimits
     usage: SandboxUsage

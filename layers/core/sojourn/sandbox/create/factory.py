@@ -10,7 +10,7 @@ from sojourn.errors import NotFound, SessionNotFound
 from sojourn.sandbox.create.idempotency import Attempt, Receipts
 from sojourn.sandbox.create.request import Blueprint
 from sojourn.sandbox.credentials import Access, Right, Secrets
-from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.model import KIND, SandboxSession
 from sojourn.sessions.lifecycle import Header, Policy
 from sojourn.sessions.log import Sessions
@@ -39,25 +39,27 @@ class Factory:
             retention=settings.retention_seconds * SECOND,
         )
 
-    def make(self, draw_up: Callable[[], Blueprint], address: str, attempt: Attempt | None) -> Made:
+    def make(
+        self, draw_up: Callable[[], Blueprint], address: str, api_key: str | None, attempt: Attempt | None
+    ) -> Made:
         """The secrets follow from a random salt and the caller's key, so a receipt can give them again without
         holding them."""
         if attempt and (salt := self._receipts.find(attempt)):
-            return self._made_earlier(salt, attempt)
+            return self._made_earlier(_owner(salt, api_key, attempt))
 
         blueprint = draw_up()
-        self._meter.admit_sandbox(address)
+        blueprint = blueprint._replace(setup=replace(blueprint.setup, api_key=api_key))
+        self._meter.count_sandbox(address, has_key=api_key is not None)
         salt = secrets.token_hex(32)
-        owner = _owner(salt, attempt)
+        owner = _owner(salt, api_key, attempt)
         sandbox = build(self._sessions, blueprint, owner, self._sessions.now(), self._policy)
 
         if attempt and (winner := self._receipts.file(attempt, salt)) != salt:
             self._sessions.delete(owner.sandbox_id, allow=lambda _: None)
-            return self._made_earlier(winner, attempt)
+            return self._made_earlier(_owner(winner, api_key, attempt))
         return Made(sandbox, Secrets(owner.token))
 
-    def _made_earlier(self, salt: str, attempt: Attempt) -> Made:
-        owner = _owner(salt, attempt)
+    def _made_earlier(self, owner: Access) -> Made:
         try:
             session = self._sessions.load(owner.sandbox_id)
         except SessionNotFound:
@@ -69,5 +71,5 @@ class Factory:
         )
 
 
-def _owner(salt: str, attempt: Attempt | None) -> Access:
-    return Access.of_owner(salt + (attempt.key if attempt else ""))
+def _owner(salt: str, api_key: str | None, attempt: Attempt | None) -> Access:
+    return Access.of_owner(salt + (attempt.key if attempt else ""), keyed=api_key is not None)

@@ -9,6 +9,8 @@ from sojourn.sessions.lifecycle import Key
 from sojourn.settings import Settings
 from sojourn.storage.table import Item, Table, item
 
+SHORTEST_SECRET_KEY = 16
+
 
 class Attempt(NamedTuple):
     """A request that carries an Idempotency-Key."""
@@ -17,6 +19,16 @@ class Attempt(NamedTuple):
     scope: str
     """Whose key it is, so that nobody gets another's answer by guessing one."""
     fingerprint: str
+
+
+def check_secret(key: str) -> None:
+    """A create's key is all that it takes to be given the sandbox's secrets again, and an address is often shared."""
+    if len(key) < SHORTEST_SECRET_KEY:
+        raise InvalidRequest(
+            f"`Idempotency-Key` is shorter than {SHORTEST_SECRET_KEY} characters. On a create it is a secret: "
+            "whoever repeats it gets the sandbox's token.",
+            "Use a random one, such as a UUID.",
+        )
 
 
 def reused_key() -> InvalidRequest:

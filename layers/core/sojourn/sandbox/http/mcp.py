@@ -11,7 +11,7 @@ from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.http import mcp_protocol as protocol
 from sojourn.sandbox.http.client_configs import server_name
 from sojourn.sandbox.http.mcp_protocol import RpcError, RpcRequest
-from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.service import SandboxService
 from sojourn.validation import UNKNOWN_TOOL
 from sojourn.web.http import MAX_RESPONSE_BYTES, Request, Response
@@ -103,7 +103,7 @@ class McpApi:
         name, arguments = params.get("name"), params.get("arguments")
         if not isinstance(name, str) or not isinstance(arguments, dict | None):
             raise RpcError(protocol.INVALID_PARAMS, "`name` must be a string, and `arguments` an object.", status=200)
-        self._meter.admit_call(address)
+        self._meter.admit_call(address, access)
         outcome = self._sandboxes.call(access, Call(name, arguments or {}))
         if not outcome["ok"]:
             error = outcome["error"]
@@ -124,7 +124,7 @@ class McpApi:
             # Clients of the handshake revisions take a 404 for a dead session.
             status = 404 if message.stateless else 200
             raise RpcError(protocol.METHOD_NOT_FOUND, "This server offers only tools.", status=status)
-        self._meter.admit_request(address)
+        self._meter.admit_upkeep(address, access)
         sandbox = self._sandboxes.open(access, Right.CALL)
         caching = _CACHING if message.stateless else {}
         if message.method == "ping":

@@ -7,18 +7,20 @@ from sojourn.errors import InvalidRequest
 from sojourn.sandbox.calls import Call
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.create.factory import Factory, Made
-from sojourn.sandbox.create.idempotency import Attempt, Receipts
+from sojourn.sandbox.create.idempotency import Attempt, Receipts, check_secret
 from sojourn.sandbox.create.request import Blueprint, NewSandbox, Short, copy_of, draw_up
 from sojourn.sandbox.credentials import Access, Right, Secrets
 from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.http import views
 from sojourn.sandbox.http.client_configs import client_configs
 from sojourn.sandbox.http.mcp import mcp_url
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.limits.rate import Meter, network_of
-from sojourn.sandbox.model import FILES, SandboxSession
+from sojourn.sandbox.limits.rate import network_of
+from sojourn.sandbox.model import FILES
 from sojourn.sandbox.service import SandboxService
 from sojourn.validation import Input
+from sojourn.web.api_keys import ApiKeys
 from sojourn.web.http import Request, Response, read_as
 from sojourn.web.router import route
 
@@ -44,6 +46,7 @@ class SandboxApi:
         receipts: Receipts,
         meter: Meter,
         limits: Limits,
+        api_keys: ApiKeys,
     ) -> None:
         self._sandboxes = sandboxes
         self._factory = factory
@@ -51,10 +54,11 @@ class SandboxApi:
         self._receipts = receipts
         self._meter = meter
         self._limits = limits
+        self._api_keys = api_keys
 
     @route("GET", "/v1/scenarios")
     def scenarios(self, request: Request) -> Response:
-        self._meter.admit_request(request.address)
+        self._meter.admit_visitor(request.address, has_key=self._api_keys.find(request.bearer) is not None)
         found = {name: self._catalog.get(name) for name in self._catalog.ids}
         listing: list[shapes.ScenarioSummary] = [
             {
@@ -70,50 +74,61 @@ class SandboxApi:
 
     @route("POST", "/v1/sandboxes")
     def create(self, request: Request) -> Response:
-        self._meter.admit_request(request.address)
-        attempt = _attempt(request, scope=network_of(request.address))
-        made = self._factory.make(lambda: self._draw_up(request), request.address, attempt)
+        api_key = self._api_keys.admit(request.bearer)
+        self._meter.admit_visitor(request.address, has_key=api_key is not None)
+        if attempt := _attempt(request, scope=api_key or network_of(request.address)):
+            check_secret(attempt.key)
+        made = self._factory.make(lambda: self._draw_up(request), request.address, api_key, attempt)
         return _created(request, made)
 
     @route("POST", "/v1/sandboxes/{id}/clone")
     def clone(self, request: Request, id: str) -> Response:
-        original, label = self._open(request, id, Right.MANAGE), request.body_as(Clone).label
-        attempt = _attempt(request, scope=request.bearer)
-        made = self._factory.make(lambda: copy_of(original, label, self._limits), request.address, attempt)
+        access = Access(id, request.bearer)
+        self._meter.admit_clone(request.address, access)
+        original, label = self._sandboxes.open(access, Right.MANAGE), request.body_as(Clone).label
+        api_key = self._api_keys.admit_clone(original.setup.api_key)
+        if original.setup.api_key and not api_key:  # Its key has been withdrawn, so the caps apply after all.
+            self._meter.admit_visitor(request.address, has_key=False)
+        attempt = _attempt(request, scope=request.bearer + (api_key or ""))
+        made = self._factory.make(lambda: copy_of(original, label, self._limits), request.address, api_key, attempt)
         return _created(request, made)
 
     @route("DELETE", "/v1/sandboxes/{id}")
     def delete(self, request: Request, id: str) -> Response:
-        self._meter.admit_request(request.address)
+        access = Access(id, request.bearer)
+        self._meter.admit_read(request.address, access)
         attempt = _attempt(request, scope=request.bearer)
         if not (attempt and self._receipts.find(attempt)):
-            self._sandboxes.delete(Access(id, request.bearer))
+            self._sandboxes.delete(access)
             if attempt:
                 self._receipts.file(attempt, "deleted")
         return Response(204)
 
     @route("POST", "/v1/sandboxes/{id}/reset")
     def reset(self, request: Request, id: str) -> Response:
-        self._meter.admit_request(request.address)
+        access = Access(id, request.bearer)
+        self._meter.admit_upkeep(request.address, access)
         body = request.body_as(Reset)
-        run = self._sandboxes.reset(Access(id, request.bearer), body.label, body.faults, request.idempotency_key)
+        run = self._sandboxes.reset(access, body.label, body.faults, request.idempotency_key)
         url = mcp_url(request.base_url, id, Secrets(request.bearer).for_run(run))
         answer: shapes.NewRun = {"run": run, "run_mcp_url": url}
         return Response.json(answer)
 
     @route("GET", "/v1/sandboxes/{id}/tools")
     def tools(self, request: Request, id: str) -> Response:
-        tools = self._sandboxes.tools(self._open(request, id, Right.CALL))
+        access = Access(id, request.bearer)
+        self._meter.admit_upkeep(request.address, access)
+        tools = self._sandboxes.tools(self._sandboxes.open(access, Right.CALL))
         answer: shapes.Tools = {"tools": [tool.definition for tool in tools.values()]}
         return Response.json(answer)
 
     @route("POST", "/v1/sandboxes/{id}/tools/{name}")
     def call(self, request: Request, id: str, name: str) -> Response:
-        self._meter.admit_call(request.address)
+        access = Access(id, request.bearer)
+        self._meter.admit_call(request.address, access)
         arguments = request.json()
         if not isinstance(arguments, dict):
             raise InvalidRequest("The body is not a JSON object.", "Send the tool's arguments as one object.")
-        access = Access(id, request.bearer)
         return Response.json(self._sandboxes.call(access, Call(name, arguments), request.idempotency_key))
 
     def _draw_up(self, request: Request) -> Blueprint:
@@ -130,10 +145,6 @@ class SandboxApi:
                 'Send it as `curl -F file=@orders.csv -F \'options={"label": "test"}\'` does.',
             )
         return draw_up(read_as(NewSandbox, b"".join(options), "`options`"), self._catalog, self._limits, files)
-
-    def _open(self, request: Request, sandbox_id: str, needed: Right) -> SandboxSession:
-        self._meter.admit_request(request.address)
-        return self._sandboxes.open(Access(sandbox_id, request.bearer), needed)
 
 
 def _attempt(request: Request, scope: str) -> Attempt | None:

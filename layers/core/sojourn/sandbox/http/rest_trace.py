@@ -9,7 +9,7 @@ from sojourn.paging import PageSize, Seq, TracePage
 from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Access, Right
 from sojourn.sandbox.http import views
-from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.model import SandboxSession
 from sojourn.sandbox.service import SandboxService
 from sojourn.validation import Input
@@ -119,5 +119,6 @@ class EvidenceApi:
         return Response.json(answer)
 
     def _open(self, request: Request, sandbox_id: str) -> SandboxSession:
-        self._meter.admit_request(request.address)
-        return self._sandboxes.open(Access(sandbox_id, request.bearer), Right.READ)
+        access = Access(sandbox_id, request.bearer)
+        self._meter.admit_read(request.address, access)
+        return self._sandboxes.open(access, Right.READ)

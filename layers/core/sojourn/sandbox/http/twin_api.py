@@ -5,7 +5,7 @@ These answers come from the origin that holds owners' tokens. So they are JSON o
 """
 
 from sojourn.sandbox.credentials import Access
-from sojourn.sandbox.limits.rate import Meter
+from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.service import SandboxService
 from sojourn.web.http import Request, Response
 from sojourn.web.router import ANY, route
@@ -24,7 +24,8 @@ class TwinApi:
     def answer(self, request: Request, id: str, token: str, path: str) -> Response:
         from sojourn.sandbox.http.twin_exchange import Exchange  # It brings the declared tools along.
 
-        self._meter.admit_call(request.address)
+        access = Access(id, token)
+        self._meter.admit_call(request.address, access)
         exchange = Exchange(request, path)
-        entry = self._sandboxes.call_chosen(Access(id, token), exchange.choose_call, request.idempotency_key)
+        entry = self._sandboxes.call_chosen(access, exchange.choose_call, request.idempotency_key)
         return exchange.response(entry, api_url(request.base_url, id, token))
