@@ -3,10 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
-from sojourn.errors import StorageError, StorageFull
 from sojourn.logs import report
 from sojourn_local.host import LocalHost
 from sojourn_local.stack import Stack
@@ -23,7 +21,7 @@ class Pumps:
         [self._source] = stack.queues
         self._queue, self._database = host.fifo(), host.database
         self._stopping = threading.Event()
-        self._deliveries: dict[threading.Thread, str] = {}
+        self._deliveries: set[threading.Thread] = set()
         # Here a look at what is due costs microseconds, so nothing need wait for the minute to be full.
         schedules = stack.schedules | {"Sweeper": _POLL_SECONDS}
         jobs: list[tuple[Callable[[], object], float, threading.Event]] = [
@@ -48,9 +46,6 @@ class Pumps:
         for thread in [*self._threads, *self._deliveries]:
             if thread.is_alive():
                 thread.join(max(0, give_up_at - time.monotonic()))
-        with suppress(StorageError, StorageFull):
-            for receipt in list(self._deliveries.values()):
-                self._queue.hand_back(receipt)
 
     def _repeat(self, job: Callable[[], object], pause: float, interruption: threading.Event) -> None:
         while not self._stopping.is_set():
@@ -73,10 +68,10 @@ class Pumps:
             if not (records := self._source.receive()):
                 return
             thread = threading.Thread(target=self._deliver, args=[records], daemon=True)
-            self._deliveries[thread] = records[0]["receiptHandle"]
+            self._deliveries.add(thread)
             thread.start()
 
     def _deliver(self, records: list[Properties]) -> None:
         self._run(partial(self._source.deliver, records))
-        del self._deliveries[threading.current_thread()]
+        self._deliveries.discard(threading.current_thread())
         self._queue.may_have_mail.set()

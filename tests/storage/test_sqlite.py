@@ -58,13 +58,12 @@ def test_nothing_that_was_deleted_or_replaced_is_left_in_any_file(database, tmp_
     assert set(re.findall(rb"<\d{6}>", b"".join(contents(tmp_path).values()))) == set(kept.values())
 
 
-def test_a_message_is_given_up_after_its_last_receive_and_an_orderly_stop_uses_none(database):
+def test_a_message_is_given_up_after_its_last_receive_also_across_restarts(database):
     def restarted():
         return SqliteQueue(database, visibility_seconds=900, max_receives=2)
 
     for body in ("first", "second"):
         restarted().send(body, group="g", once=body)
-    restarted().hand_back(restarted().receive()[0]["receiptHandle"])
     assert [record["body"] for _ in range(4) for record in restarted().receive()] == ["first", "first", "second"]
 
 

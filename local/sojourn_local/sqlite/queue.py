@@ -40,7 +40,8 @@ class SqliteQueue:
                 logs.logger().error("A message is given up", extra={"receives": receives})
                 self.delete(receipt)
                 continue
-            self._count(receipt, 1)
+            with self._database.transaction() as connection:
+                connection.execute("UPDATE queue SET receives = receives + 1 WHERE id = ?", [number])
             self.hide(receipt, self._visibility_seconds)
             return [queue_record(receipt, receipt, body, {"ApproximateReceiveCount": str(receives + 1)})]
         return []
@@ -51,11 +52,3 @@ class SqliteQueue:
             self._database.note_erasure()
         self._hidden_until.pop(receipt, None)
         self.may_have_mail.set()  # The group's next message may be waiting.
-
-    def hand_back(self, receipt: str) -> None:
-        """An attempt that an orderly stop cuts short is not held against its message."""
-        self._count(receipt, -1)
-
-    def _count(self, receipt: str, change: int) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("UPDATE queue SET receives = receives + ? WHERE id = ?", (change, receipt))
