@@ -16,8 +16,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=1000)
 settings.load_profile("seeded")
 
+_OF_THE_SHELL = ("AWS_", "SOJOURN_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")
 for name in list(os.environ):
-    if name.startswith(("AWS_", "SOJOURN_", "OPENAI_", "ANTHROPIC_")) or name.lower().endswith("_proxy"):
+    if name.startswith(_OF_THE_SHELL) or name.lower().endswith("_proxy"):
         del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
@@ -30,6 +31,7 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     OPENAI_BASE_URL="http://127.0.0.1:9",
     ANTHROPIC_BASE_URL="http://127.0.0.1:9",
+    GOOGLE_GEMINI_BASE_URL="http://127.0.0.1:9",
 )
 
 

@@ -172,27 +172,57 @@ class Failure:
 class TurnFailed(Exception):
     """A chat message gets a failure in place of an answer."""
 
-    def __init__(self, code: str, message: str, *, reference: str | None = None, forget: bool = False) -> None:
+    def __init__(
+        self, code: str, message: str, *, reference: str | None = None, forget: bool = False, reason: str | None = None
+    ) -> None:
         super().__init__(message)
         self.error = Failure(code, message, reference)
+        self.reason = reason
+        """What the provider or the tool server said, for the trace."""
         self.forget = forget
         """Keep the turn out of the agent's later context."""
 
     @classmethod
-    def of(cls, error: Failure, *, forget: bool = False) -> Self:
-        return cls(error.code, error.message, reference=error.reference, forget=forget)
+    def of(cls, error: Failure, *, forget: bool = False, reason: str | None = None) -> Self:
+        return cls(error.code, error.message, reference=error.reference, forget=forget, reason=reason)
 
 
 class ModelError(Exception):
-    """A model gave no usable answer. The message is ours, never the provider's, which may quote the prompt."""
+    """A model gave no usable answer. The message is ours, and fit for the person and the logs."""
 
-    def __init__(self, message: str, *, rejected_content: bool = False) -> None:
+    def __init__(self, message: str, *, reason: str | None = None, rejected_content: bool = False) -> None:
         super().__init__(message)
+        self.reason = reason
+        """The provider's own words. They may quote the prompt, so they go only into the trace."""
         self.rejected_content = rejected_content
+
+
+class ModelOutage(ModelError):
+    """Trying again may help."""
+
+    def __init__(self, message: str, *, reason: str | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message, reason=reason)
+        self.retry_after = retry_after
+
+
+class ContextOverflow(ModelError):
+    """The prompt does not fit the model's window."""
+
+    def __init__(self, message: str, *, reason: str) -> None:
+        super().__init__(message, reason=reason, rejected_content=True)
+
+
+class EmptyAnswer(ModelError):
+    """The model ended as usual, but with no text and no tool call."""
 
 
 class ToolServerError(Exception):
     """A tool server gave no usable answer. The message is ours, never the server's."""
+
+    def __init__(self, message: str, *, reason: str | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        """The server's own words, for the trace."""
 
 
 class DeliveryError(Exception):

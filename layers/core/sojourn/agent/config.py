@@ -18,6 +18,7 @@ from sojourn.yamlfile import Loaded, Place, Section
 DEFAULT_CONTEXT_TOKENS = 64_000
 
 ToolNames = Annotated[list[Annotated[str, matching(r"[^\s,]+", "should be one tool's name")]], ONE_OR_MANY]
+HeaderName = Annotated[str, matching(r"[A-Za-z0-9_.-]+", "should be a header's name")]
 
 
 class ModelChoice(Section):
@@ -29,6 +30,7 @@ class ModelChoice(Section):
     max_tokens: Annotated[int, Field(gt=0)] | None = None
     context_tokens: Annotated[int, Field(ge=500)] | None = None
     cache: bool | None = None
+    thinking: Annotated[bool | Literal["low", "medium", "high"] | None, ANY_CASE] = None
 
     @property
     def name(self) -> str:
@@ -44,6 +46,9 @@ class ToolServer(Section):
 
     url: Url | None = None
     token: SecretRef | None = None
+    headers: dict[HeaderName, SecretRef] = Field(default_factory=dict)
+    timeout: Annotated[float, Field(gt=0, le=900)] = 60
+    """Seconds, for one call."""
     sandbox: Annotated[str, Field(min_length=1)] | None = None
     tools: ToolNames | None = None
     ask: ToolNames = Field(default_factory=list)
