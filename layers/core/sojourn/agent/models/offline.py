@@ -12,7 +12,7 @@ from sojourn.jsontext import Json, JsonObject
 
 ABOUT = (
     "\n\n(I am the offline stand-in: a few rules, not a language model. To connect a real model, set SOJOURN_MODEL "
-    "to bedrock:, anthropic: or openai:<model id> and restart.)"
+    "to bedrock:, anthropic:, google: or openai:<model id> and restart.)"
 )
 
 _FACT = re.compile(r"\bmy ([\w ]{1,40}?) (is|are) ([^.,;!?\n]{1,200})", re.IGNORECASE)
@@ -27,7 +27,7 @@ class Offline:
     def __init__(self, agent_name: str) -> None:
         self._name = agent_name
 
-    def complete(self, prompt: Prompt) -> Completion:
+    def complete(self, prompt: Prompt, *_: object) -> Completion:
         last = prompt.said[-1]
         if isinstance(last, ToolSaid):
             tool = next(said.calls[-1].name for said in reversed(prompt.said) if isinstance(said, AgentSaid))
