@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
+from sojourn_client.errors import Refused
 from sojourn_client.pipes import Pipe
 from sojourn_client.sandboxes import Sandbox
 from sojourn_client.transport import Transport, encoded, given
@@ -24,9 +25,15 @@ class Client:
     """Safe to share between threads. Outages and per-minute caps are retried, and no write is applied twice."""
 
     def __init__(
-        self, url: str | None = None, *, attempts: int = 4, network: httpx2.BaseTransport | None = None
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        attempts: int = 4,
+        network: httpx2.BaseTransport | None = None,
     ) -> None:
-        """`url` defaults to SOJOURN_URL, and then to the address of `sojourn serve`."""
+        """`url` defaults to SOJOURN_URL, and then to the address of `sojourn serve`; `api_key` to SOJOURN_API_KEY."""
+        self._api_key = _usable(os.environ.get("SOJOURN_API_KEY", "") if api_key is None else api_key)
         self._transport = Transport(url or os.environ.get("SOJOURN_URL") or LOCAL_URL, attempts, network)
         self.url = self._transport.url
 
@@ -40,7 +47,7 @@ class Client:
         self._transport.close()
 
     def scenarios(self) -> list[shapes.ScenarioSummary]:
-        return cast("shapes.Scenarios", self._transport.ask("GET", "/v1/scenarios"))["scenarios"]
+        return cast("shapes.Scenarios", self._transport.ask("GET", "/v1/scenarios", self._api_key))["scenarios"]
 
     def create_sandbox(
         self,
@@ -70,9 +77,11 @@ class Client:
         source |= {"encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
         options = given({**source, "tools": tools, "faults": faults, "label": label})
         if parts := [("file", _packed(Path(path))) for path in files]:
-            made = self._transport.ask("POST", "/v1/sandboxes", files=[*parts, ("options", (None, encoded(options)))])
+            made = self._transport.ask(
+                "POST", "/v1/sandboxes", self._api_key, files=[*parts, ("options", (None, encoded(options)))]
+            )
         else:
-            made = self._transport.ask("POST", "/v1/sandboxes", body=options)
+            made = self._transport.ask("POST", "/v1/sandboxes", self._api_key, body=options)
         return Sandbox(self._transport, made["id"], made["token"], made)
 
     def sandbox(self, id: str, token: str) -> Sandbox:
@@ -81,6 +90,14 @@ class Client:
 
     def pipe(self, id: str, token: str) -> Pipe:
         return Pipe(self._transport, id, token)
+
+
+def _usable(api_key: str) -> str:
+    """The HTTP library would refuse these too, with an error that quotes the key."""
+    api_key = api_key.strip()
+    if not (api_key.isascii() and api_key.isprintable()):
+        raise Refused(401, "unauthorized", "The API key has a character that no key can have.", "Copy it again.")
+    return api_key
 
 
 def _packed(path: Path) -> tuple[str | None, bytes]:

@@ -1,13 +1,16 @@
 """The fixture `sojourn_sandbox`: a fresh run for each test, and its trace in the report if the test fails."""
 
+import hashlib
+import json
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from sojourn_client import Client, Sandbox, SojournError
 from sojourn_client.render import trace_text
-from sojourn_client.sandbox_pool import Runs
+from sojourn_client.sandbox_pool import LONGEST_LABEL, next_run
 
 _SANDBOX = pytest.StashKey[Sandbox]()
 _SECONDS_PER_TEST = 300
@@ -15,7 +18,7 @@ _SECONDS_PER_TEST = 300
 
 @pytest.fixture(scope="session")
 def sojourn_client() -> Iterator[Client]:
-    """The deployment at SOJOURN_URL, or `sojourn serve`."""
+    """The deployment at SOJOURN_URL, or `sojourn serve`, with the key in SOJOURN_API_KEY if there is one."""
     with Client() as client:
         yield client
 
@@ -27,7 +30,8 @@ def sojourn_options() -> dict[str, Any]:
 
 
 @pytest.fixture(scope="session")
-def _sojourn_runs() -> dict[str, Runs]:
+def _sojourn_sandboxes() -> dict[str, Sandbox]:
+    """The latest sandbox for each set of options."""
     return {}
 
 
@@ -36,15 +40,28 @@ def sojourn_sandbox(
     request: pytest.FixtureRequest,
     sojourn_client: Client,
     sojourn_options: dict[str, Any],
-    _sojourn_runs: dict[str, Runs],
+    _sojourn_sandboxes: dict[str, Sandbox],
 ) -> Sandbox:
     """A sandbox at the start of a new run. Give your agent its `run_mcp_url`."""
-    kind = repr(sojourn_options)
-    if kind not in _sojourn_runs:
-        _sojourn_runs[kind] = Runs(sojourn_client.create_sandbox(**sojourn_options), _SECONDS_PER_TEST)
-    sandbox, run = _sojourn_runs[kind].start(request.node.nodeid)
+    options = {**sojourn_options, "files": [Path(path) for path in sojourn_options.get("files", ())]}
+    kind, label = _digest(options), request.node.nodeid[-LONGEST_LABEL:]
+    sandbox = _sojourn_sandboxes.get(kind)
+    if not (sandbox and (run := next_run(sandbox, label, _SECONDS_PER_TEST))):
+        if sandbox:  # The seed may have been left to chance, and all tests with these options get the same data.
+            options["seed"] = sandbox.created["seed"]
+        sandbox, run = sojourn_client.create_sandbox(**options | {"label": label}), 1
+        _sojourn_sandboxes[kind] = sandbox
     sandbox.first_run, request.node.stash[_SANDBOX] = run, sandbox
     return sandbox
+
+
+def _digest(options: dict[str, Any]) -> str:
+    """A file counts by its name and content: tests may write different data to one path, or the same to several."""
+
+    def described(value: object) -> object:
+        return [value.name, hashlib.sha256(value.read_bytes()).hexdigest()] if isinstance(value, Path) else repr(value)
+
+    return hashlib.sha256(json.dumps(options, default=described).encode()).hexdigest()
 
 
 @pytest.hookimpl(wrapper=True)

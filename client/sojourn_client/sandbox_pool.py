@@ -11,29 +11,45 @@ from sojourn_client.sandboxes import Sandbox, end_of
 if TYPE_CHECKING:
     from sojourn.web import shapes
 
+LONGEST_LABEL = 200
+
+
+def next_run(sandbox: Sandbox, label: str, seconds: float, status: shapes.SandboxStatus | None = None) -> int | None:
+    """Reset the sandbox to the data and faults that it was made with, and return the new run's number.
+
+    None if the run would not have half of each cap, and `seconds` to work in. `status` saves a request.
+    """
+    try:
+        if _has_room(status or sandbox.status(), seconds):
+            return sandbox.reset(label=label[-LONGEST_LABEL:], faults=sandbox.created["faults"])["run"]
+    except Refused as refusal:
+        if refusal.code not in ("not_found", "session_finished", "reset_limit"):
+            raise
+    return None
+
 
 class Runs:
-    """Each run has the original's starting data and faults, at least half of each cap, and `seconds` to work in."""
+    """Runs on clones of an original, which stays untouched, so that several of these can share it."""
 
     def __init__(self, original: Sandbox, seconds: float) -> None:
         self._original = original
-        self._needs = timedelta(seconds=seconds + 60)
+        self._seconds = seconds
         self._current: Sandbox | None = None
 
     def start(self, label: str, last_status: shapes.SandboxStatus | None = None) -> tuple[Sandbox, int]:
-        """The sandbox, and the run's number. `last_status` saves a request if the caller has it."""
-        label = label[-200:]
-        try:
-            if self._current and self._has_room(last_status or self._current.status()):
-                return self._current, self._current.reset(label=label, faults=self._original.created["faults"])["run"]
-        except Refused as refusal:
-            if refusal.code not in ("not_found", "session_finished", "reset_limit"):
-                raise
-        self._current = self._original.clone(label=label)
+        """The sandbox, and the run's number."""
+        if self._current and (run := next_run(self._current, label, self._seconds, last_status)):
+            return self._current, run
+        self._current = self._original.clone(label=label[-LONGEST_LABEL:])
         return self._current, 1
 
-    def _has_room(self, status: shapes.SandboxStatus) -> bool:
-        has_time = datetime.fromisoformat(end_of(status)) - datetime.now(UTC) > self._needs
-        used, limits = status["usage"], status["limits"]
-        has_calls = used["calls"] * 2 <= limits["max_calls"]
-        return has_time and has_calls and used["trace_bytes"] * 2 <= limits["max_trace_bytes"]
+
+def _has_room(status: shapes.SandboxStatus, seconds: float) -> bool:
+    has_time = datetime.fromisoformat(end_of(status)) - datetime.now(UTC) > timedelta(seconds=seconds + 60)
+    used, limits = status["usage"], status["limits"]
+    return (
+        has_time
+        and used["calls"] * 2 <= limits["max_calls"]
+        and used["trace_bytes"] * 2 <= limits["max_trace_bytes"]
+        and (used["resets"] + 1) * 2 <= limits["max_resets"]
+    )

@@ -95,3 +95,26 @@ def test_a_stack_that_cannot_be_read_names_the_way_out(capsys, monkeypatch):
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     assert main(["doctor"]) == 2
     assert "AWS_DEFAULT_REGION" in capsys.readouterr().err
+
+
+def test_it_tries_the_api_keys_of_a_private_stack(app, url, examine, moto_endpoint, monkeypatch):
+    def found_with(keys):
+        aws.client("ssm").put_parameter(Name="/sojourn/api-keys-doctor", Value=keys, Type="String", Overwrite=True)
+        app.wait(61)
+        found = examine("--stack", "sojourn")[1]
+        return found[f"API keys {reference}"], found["sandboxes"]
+
+    os.environ["AWS_ENDPOINT_URL_SSM"] = moto_endpoint
+    reference = "ssm:/sojourn/api-keys-doctor"
+    app.configure(api_keys=reference, anonymous="off")
+    parameters = {"Model": "offline", "ModelBaseUrl": "", "ModelApiKey": "", "Chat": "off", "ApiKeys": reference}
+    monkeypatch.setattr(doctor, "_described", lambda _: (url, parameters))
+    assert found_with(f"{'a' * 20},{'b' * 20}") == (
+        "ok it holds 2",
+        f"ok made and deleted one at {url} with an API key",
+    )
+    assert "guessed" in found_with(f"{'a' * 20},short")[0]
+
+
+def test_a_key_that_the_deployment_ignores_is_a_finding(app, url, examine):
+    assert examine("--url", url, "--api-key", "k" * 20)[1]["sandboxes"].startswith("FAILED The deployment has no API")

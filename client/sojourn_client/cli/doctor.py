@@ -17,6 +17,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     where.add_argument("--stack", default="sojourn", help="the CloudFormation stack; default: %(default)s")
     where.add_argument("--url", help="instead of a stack: any other deployment, such as `sojourn serve`")
     parser.add_argument("--config", type=Path, metavar="DIR", help=check.FOLDER_HELP)
+    terminal.add_api_key(parser)
     parser.set_defaults(run=_doctor)
 
 
@@ -30,8 +31,9 @@ def _doctor(arguments: argparse.Namespace) -> Exit:
     # The models to try are those that the stack was deployed with, whatever this shell says.
     os.environ.update({f"SOJOURN_{name.upper()}": parameters[key] for key, name in _PARAMETERS.items() if parameters})
     config = None if parameters.get("Chat") == "off" else check.load(arguments.config)
+    api_key = arguments.api_key or os.environ.get("SOJOURN_API_KEY")
     verdicts = []
-    for verdict, subject, remark in Examination(url.rstrip("/"), config, parameters).findings():
+    for verdict, subject, remark in Examination(url.rstrip("/"), config, parameters, api_key).findings():
         terminal.say(f"{verdict:<8}{subject}: {remark}")
         verdicts.append(verdict)
     return Exit.FAILED if Verdict.FAILED in verdicts else Exit.OK

@@ -15,6 +15,7 @@ from sojourn.chat.config import Config
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import ConfigError, DeliveryError, ModelError
 from sojourn.secret_refs import Vault
+from sojourn.web.api_keys import keys_in
 from sojourn_client import Client, SojournError
 
 SENDER = "sojourn-doctor"
@@ -22,6 +23,7 @@ SENDER = "sojourn-doctor"
 _GREETING = "Answer with the one word OK."
 _DEMO_TOKEN = "SOJOURN_DEMO_TOKEN"  # noqa: S105 - only its name.
 _PATIENCE_SECONDS = 60
+_SHORTEST_SOUND_KEY = 20
 
 
 class Verdict(StrEnum):
@@ -41,11 +43,12 @@ class _Skipped(Exception):
 
 
 class Examination:
-    def __init__(self, url: str, config: Config | None, parameters: dict[str, str]) -> None:
+    def __init__(self, url: str, config: Config | None, parameters: dict[str, str], api_key: str | None) -> None:
         """`parameters` are those of the stack, and empty for a deployment that is not on AWS."""
         self._url = url
         self._config = config
         self._parameters = parameters
+        self._api_key = api_key
         self._vault = Vault(None)
 
     def findings(self) -> Iterator[Finding]:
@@ -59,6 +62,8 @@ class Examination:
 
     def _attempts(self) -> Iterator[tuple[str, Callable[[], str]]]:
         if self._parameters.get("Sandboxes") != "off":
+            if reference := self._parameters.get("ApiKeys"):
+                yield f"API keys {reference}", partial(self._api_keys, reference)
             yield "sandboxes", self._sandbox
         if self._config is None:
             return
@@ -69,10 +74,23 @@ class Examination:
         for pipe in self._config.pipes.values():
             yield f"pipe {pipe.id}", partial(self._webhook if pipe.channel == "webhook" else self._channel, pipe)
 
+    def _api_keys(self, reference: str) -> str:
+        self._secret(reference)
+        keys = keys_in(self._vault.get(reference))
+        if min(map(len, keys), default=0) < _SHORTEST_SOUND_KEY:
+            raise ConfigError(
+                f"A key of fewer than {_SHORTEST_SOUND_KEY} characters can be guessed. Use `openssl rand -hex 24`."
+            )
+        self._api_key = self._api_key or keys[0]
+        return f"it holds {len(keys)}"
+
     def _sandbox(self) -> str:
-        with Client(self._url) as client:
-            client.create_sandbox().delete()
-        return f"made and deleted one at {self._url}"
+        with Client(self._url, api_key=self._api_key) as client:
+            sandbox = client.create_sandbox()
+            sandbox.delete()
+        if self._api_key and not sandbox.created.get("has_api_key"):
+            raise ConfigError("The deployment has no API keys, so yours counts for nothing. Set ApiKeys, and deploy.")
+        return f"made and deleted one at {self._url}{' with an API key' if self._api_key else ''}"
 
     def _secret(self, reference: str) -> str:
         source, _, name = (part.strip() for part in reference.partition(":"))

@@ -34,6 +34,7 @@ def register(commands: Any) -> None:
 
     new = verbs.add_parser("new", help="make a sandbox, which the other verbs then work on")
     terminal.add_common(new)
+    terminal.add_api_key(new)
     new.add_argument("files", nargs="*", type=Path, metavar="FILE", help="CSV, Excel or JSON; default: the shop")
     new.add_argument("--scenario")
     new.add_argument("--seed", type=lambda text: int(text) if text.isdecimal() else text)
@@ -84,7 +85,7 @@ def _new(arguments: argparse.Namespace) -> None:
         options = documents.read(arguments.options, documents.SandboxOptions).value.arguments(arguments.options.parent)
     flags = {name: getattr(arguments, name) for name in ("scenario", "seed", "label", "files")}
     options |= {name: value for name, value in flags.items() if value not in (None, [])}
-    with Client(arguments.url) as client, terminal.waiting("Making the sandbox"):
+    with Client(arguments.url, api_key=arguments.api_key) as client, terminal.waiting("Making the sandbox"):
         try:
             made = client.create_sandbox(**file_options.with_flags(options, arguments)).created
         except Refused as refusal:

@@ -16,6 +16,7 @@ from sojourn_client.cli.terminal import Exit
 def register(commands: Any) -> None:
     parser = commands.add_parser("eval", help="run a suite of tasks against variants of an agent, and compare them")
     terminal.add_common(parser)
+    terminal.add_api_key(parser)
     parser.add_argument("suite", type=Path, help="the suite's YAML file")
     parser.add_argument("--trials", type=terminal.positive, help="in place of the suite's")
     parser.add_argument("--parallel", type=terminal.positive, help="in place of the suite's")
@@ -31,7 +32,7 @@ def _run(arguments: argparse.Namespace) -> Exit:
     overrides = {name: value for name in ("trials", "parallel") if (value := getattr(arguments, name))}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job must stop its agents too.
     with redirect_stdout(sys.stderr):  # Where the agent loop logs.
-        results = evaluate(arguments.suite, arguments.url, overrides)
+        results = evaluate(arguments.suite, arguments.url, arguments.api_key, overrides)
     written = reports.write(results, arguments.out)
     if arguments.json:
         terminal.say_json(reports.as_json(results))

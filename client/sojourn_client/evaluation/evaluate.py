@@ -17,10 +17,10 @@ from sojourn_client.evaluation.runner import Runner, Trial
 from sojourn_client.evaluation.suite import Suite, Task
 
 
-def evaluate(path: Path, url: str | None, overrides: dict[str, int]) -> Results:
+def evaluate(path: Path, url: str | None, api_key: str | None, overrides: dict[str, int]) -> Results:
     loaded = suites.load(path)
     suite, agents = loaded.value.model_copy(update=overrides), _agents(loaded)
-    with Client(url) as client:
+    with Client(url, api_key=api_key) as client:
         original = client.create_sandbox(**suite.sandbox.arguments(path.parent))
         tasks = suites.tasks_of(loaded, original)
         idle = [_passes_untouched(loaded, index, task, original) for index, task in enumerate(tasks)]

@@ -24,12 +24,8 @@ class ApiKeys:
 
     def __init__(self, settings: Settings, vault: Vault) -> None:
         self._reference = settings.api_keys
-        self._admits_anonymous = settings.anonymous == "on"
+        self.are_needed = settings.anonymous == "off"
         self._vault = vault
-
-    @property
-    def are_in_use(self) -> bool:
-        return self._reference is not None
 
     def find(self, presented: str) -> str | None:
         """The digest of this key, if it is one of ours."""
@@ -43,9 +39,9 @@ class ApiKeys:
         """
         if digest := self.find(presented):
             return digest
-        if presented and self.are_in_use:
+        if presented and self._reference:
             raise Unauthorized("The API key is wrong, or has been withdrawn.", HOW_TO_SEND)
-        if not self._admits_anonymous:
+        if self.are_needed:
             raise Unauthorized("This deployment makes sandboxes only for callers with an API key.", HOW_TO_SEND)
         return None
 
@@ -53,7 +49,7 @@ class ApiKeys:
         """A clone has its original's key while that is current. Or clones of clones would outlive any withdrawal."""
         if digest and self._is_current(digest):
             return digest
-        if not self._admits_anonymous:
+        if self.are_needed:
             raise Unauthorized(
                 "This deployment clones only sandboxes that were made with a current API key.",
                 "Make a new sandbox with one.",

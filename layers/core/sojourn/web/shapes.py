@@ -46,6 +46,7 @@ class ScenarioSummary(TypedDict):
 
 class Scenarios(TypedDict):
     scenarios: list[ScenarioSummary]
+    needs_api_key: bool
 
 
 class FaultEffect(TypedDict, total=False):

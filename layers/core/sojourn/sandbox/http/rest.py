@@ -69,7 +69,7 @@ class SandboxApi:
             }
             for name, scenario in found.items()
         ]
-        answer: shapes.Scenarios = {"scenarios": listing}
+        answer: shapes.Scenarios = {"scenarios": listing, "needs_api_key": self._api_keys.are_needed}
         return Response.json(answer)
 
     @route("POST", "/v1/sandboxes")

@@ -14,14 +14,27 @@ async function formOf(files, options) {
   return form;
 }
 
+// A key lasts as long as the tab. It can make any number of sandboxes, so it stays out of local storage.
+const KEY = "sojourn.api_key";
+const withKey = (options) => ({ token: sessionStorage.getItem(KEY)?.trim(), ...options });
+
+const ApiKey = ({ open }) => html`<details open=${open}>
+  <summary>Use an API key</summary>
+  <label class="row">API key
+    <input type="password" autocomplete="off" defaultValue=${sessionStorage.getItem(KEY) ?? ""}
+      onInput=${(event) => sessionStorage.setItem(KEY, event.target.value)} />
+  </label>
+  <p class="muted">Whoever runs this service has the keys. Yours stays in this tab.</p>
+</details>`;
+
 function Start() {
   const [act, busy, problem] = useAction();
-  const [listing] = useAnswer(() => ask("v1/scenarios"), []);
+  const [listing] = useAnswer(() => ask("v1/scenarios", withKey()), []);
   const [scenario, setScenario] = useState("shop");
   const [files, setFiles] = useState([]);
   const [hovering, setHovering] = useState(false);
 
-  const make = (body) => act(async () => enter(await ask("v1/sandboxes", { body: await body })));
+  const make = (body) => act(async () => enter(await ask("v1/sandboxes", withKey({ body: await body }))));
   function upload(chosen, options) {
     setFiles(chosen);
     if (chosen.length) make(formOf(chosen, options));
@@ -39,7 +52,7 @@ function Start() {
   return html`
     <header class="hero">
       <h1>Give your agent a world it can break.</h1>
-      <p>A private set of records and tools over MCP. Watch every call, see what it changed, reset, and try again. No account needed.</p>
+      <p>A private set of records and tools over MCP. Watch every call, see what it changed, reset, and try again. ${listing?.needs_api_key ? "This service needs an API key." : "No account needed."}</p>
     </header>
     <div class="pair">
       <section class="card">
@@ -63,6 +76,7 @@ function Start() {
         </label>
       </section>
     </div>
+    <${ApiKey} open=${listing?.needs_api_key || ["unauthorized", "rate_limit", "budget_limit"].includes(problem?.code)} />
     <p class="muted" role="status">${busy && "Making your sandbox…"}</p>
     <${Problem} problem=${problem} />
     <div class="row">
