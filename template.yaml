@@ -266,7 +266,7 @@ Resources:
       FifoQueue: true
       DeduplicationScope: messageGroup
       FifoThroughputLimit: perMessageGroupId
-      VisibilityTimeout: 900 # Six times the worker's timeout.
+      VisibilityTimeout: 150 # The worker's timeout, and so the least that Lambda takes. Its lease is shorter.
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetters.Arn
         maxReceiveCount: 10

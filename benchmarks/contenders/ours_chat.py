@@ -17,6 +17,9 @@ offline.Offline.complete = lambda *_: types.Completion(
     types.AgentSaid(_reply[0]), {"input_tokens": 900, "output_tokens": 100}
 )
 api.fifo._client.meta.events.register("provide-client-params.sqs.SendMessage", lambda params, **_: _sent.append(params))
+# The worker's lease is a real request too, so it needs a real receipt. That of one held message serves every turn.
+api.fifo.send("held", group="held", once="held")
+_RECEIPT = api.fifo._client.receive_message(QueueUrl=api.settings.queue_url)["Messages"][0]["ReceiptHandle"]
 
 
 def turn(event: dict[str, Any], reply: str) -> str:
@@ -24,6 +27,7 @@ def turn(event: dict[str, Any], reply: str) -> str:
     _reply[:] = [reply]
     queued = api.handler(event, _CONTEXT)
     record = {"body": _sent.pop()["MessageBody"], "attributes": {"ApproximateReceiveCount": "1"}, "messageId": "1"}
+    record["receiptHandle"] = _RECEIPT
     assert worker.handler({"Records": [record]}, _CONTEXT) == {"batchItemFailures": []}
     return str(json.loads(queued["body"])["id"])
 

@@ -23,7 +23,6 @@ from sojourn.sandbox.embedded import EmbeddedSandboxes
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import SessionStore
-from sojourn.storage.read_ahead import having_read
 
 host = current_host()
 settings = host.settings
@@ -44,7 +43,7 @@ worker = Worker(
     settings,
     sessions.now,
     conversations,
-    TurnRunner(config, settings, sessions, conversations, picker, budgets, models, servers),
+    TurnRunner(config, settings, table, sessions, conversations, picker, budgets, models, servers),
     Commands(config, sessions, conversations, budgets),
     Channels(vault),
     Outbox(conversations, settings, sessions.now),
@@ -53,5 +52,4 @@ worker = Worker(
 
 def handler(event: JsonObject, context: LambdaContext) -> JsonObject:
     seconds_left = context.get_remaining_time_in_millis() / 1000
-    handle = partial(worker.handle, seconds_left=seconds_left)
-    return queue.consume(event, lambda keys: having_read(table, keys + picker.reads_after(keys)), handle)
+    return queue.consume(event, partial(worker.handle, seconds_left=seconds_left))

@@ -22,7 +22,7 @@ queue = Queue(fifo)
 sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
 reader = ChatReader(settings, sessions, conversations)
-inbox = Inbox(config, sessions.now, conversations, reader, queue)
+inbox = Inbox(config, settings, sessions.now, conversations, reader, queue)
 router = Router(ChatApi(config, inbox, reader, host.vault()))
 edge = Edge(router.respond, settings)
 

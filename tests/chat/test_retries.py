@@ -1,7 +1,9 @@
 import itertools
 
 import pytest
+from botocore.exceptions import ReadTimeoutError
 
+from sojourn.chat.queue import MAX_RECEIVES
 from tests.support.app import DAY, HOUR, MINUTE
 from tests.support.model_server import delegate, use
 
@@ -29,7 +31,7 @@ def killed_after_write(app, number):
             app.work()
     except Killed:
         del app.stack.functions["AgentWorker"]
-        app.wait(15 * MINUTE + 1)
+        app.wait(MINUTE - 1)
         return True
     return False
 
@@ -90,7 +92,7 @@ def test_a_tool_whose_result_was_not_recorded_is_not_called_again(app, model, to
     message_id = app.post("go")
     with pytest.raises(Killed), app.on_aws("before-call.dynamodb", kill, "AgentWorker"):
         app.work()
-    app.cold_start(), app.wait(15 * MINUTE + 1), app.work()
+    app.cold_start(), app.wait(MINUTE - 1), app.work()
     assert ("outcome is unknown" in app.reply(message_id)["text"], tools.calls) == (True, [("pay", 5)])
 
 
@@ -127,7 +129,7 @@ def test_a_message_that_keeps_killing_the_worker_fails_and_frees_the_conversatio
         monkeypatch.setattr(app.stack.function("AgentWorker").module.models, "complete", kill)
         with pytest.raises(Killed):
             app.work()
-        app.wait(15 * MINUTE + 1)
+        app.wait(MINUTE - 1)
     app.cold_start()
     app.work()
     assert (app.reply(stuck)["status"], app.reply(stuck)["error"]["code"]) == ("failed", "stuck")
@@ -151,3 +153,52 @@ def test_a_message_for_an_agent_that_was_removed_fails_clearly_and_is_swept(app,
     app.wait(DAY)
     app.sweep()
     assert app.items() == []
+
+
+def test_a_message_that_no_worker_gets_to_loses_its_text_with_the_retention(app):
+    message_id, [queue] = app.post("a-private-text"), app.stack.queues
+    for _ in range(MAX_RECEIVES):
+        assert queue.receive()
+        app.wait(15 * MINUTE)
+    assert queue.receive() == [], "it is a dead letter"
+    app.go_to(DAY - 1), app.sweep()
+    assert app.reply(message_id)["status"] == "queued"
+    app.go_to(DAY), app.sweep()
+    assert app.items() == []
+
+
+def counted(app):
+    """The only sender's tokens, and the pipe's."""
+    totals = {item["sk"]["S"][:7]: int(item["total"]["N"]) for item in app.items() if "total" in item}
+    return totals["tokens#"], totals["tokens"]
+
+
+@pytest.mark.parametrize("lost", ["the count", "the count and the answer"])
+@pytest.mark.parametrize("call", [1, 2, 3])
+def test_no_model_call_goes_uncounted_when_the_worker_dies_as_it_ends(app, model, call, lost):
+    def die(model, **_):
+        if len(seen) == 1 + call and (model.name == "UpdateItem" or lost != "the count"):
+            raise Killed
+
+    app.say("hello")
+    seen, (each, _) = model.seen, counted(app)
+    message_id = app.post("go")
+    with pytest.raises(Killed), app.on_aws("before-call.dynamodb", die, "AgentWorker"):
+        app.work()
+    app.cold_start(), app.wait(MINUTE - 1), app.work()
+    assert app.reply(message_id)["status"] == "answered"
+    sender, pipe = counted(app)
+    assert each * len(seen) <= sender <= min(pipe, each * (len(seen) + 3))
+
+
+def test_a_count_that_may_be_lost_is_sent_again(app):
+    def lose(request, **_):
+        if next(requests) < 2:
+            raise ReadTimeoutError(endpoint_url=request.url)
+
+    app.say("hello")
+    requests, (each, _) = itertools.count(), counted(app)
+    with app.on_aws("before-send.dynamodb.UpdateItem", lose, "AgentWorker"):
+        assert app.say("again")["status"] == "answered"
+    sender, pipe = counted(app)
+    assert 2 * each == sender <= pipe

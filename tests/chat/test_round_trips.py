@@ -19,7 +19,9 @@ def conversation(app, model):
 def requests_for(app, text):
     with app.aws_calls("AgentWorker") as calls:
         assert not app.say(text)["new_session"]
-    return Counter(operation for operation, request in calls if not is_for_the_pipe(request))
+    made = Counter(operation for operation, request in calls if not is_for_the_pipe(request))
+    assert made.pop("ChangeMessageVisibility") == 1, "the lease, which is asked of the queue"
+    return made
 
 
 def is_for_the_pipe(request):

@@ -4,7 +4,7 @@ import os
 import random
 from collections import Counter
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,8 +12,10 @@ from unittest import mock
 
 from sojourn.chat.config import Config
 from sojourn.clock import DAY, HOUR, SECOND
+from sojourn.errors import StorageError
 from sojourn.sandbox import catalog
 from sojourn.settings import Settings
+from sojourn.storage.lease import LEASE_SECONDS
 from tests.simulation import callers, ledger
 from tests.simulation.cloud import Cloud
 from tests.simulation.scheduler import Scheduler, Violation, require
@@ -48,6 +50,14 @@ class _OneAfterAnother(Executor):
         except Exception as error:
             outcome.set_exception(error)
         return outcome
+
+
+@contextmanager
+def _leased_once(fifo, receipt):
+    """The queue here never delivers a message again while its worker lives, so one renewal stands for all."""
+    with suppress(StorageError):
+        fifo.hide(receipt, LEASE_SECONDS)
+    yield
 
 
 class Schedule:
@@ -118,6 +128,7 @@ def _taking_over(it):
             "sojourn.sessions.sweep.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.chat.budget.limits.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.sandbox.limits.rate.BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
+            "sojourn.chat.queue.leased": _leased_once,
             "sojourn.settings.Settings.from_environment": lambda: settings,
             "sojourn.chat.config.Config.load": lambda _: config,
             "sojourn.sandbox.catalog.Catalog": cache(catalog.Catalog),

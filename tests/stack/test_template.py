@@ -39,7 +39,7 @@ def test_a_bad_setting_is_named():
 
 def test_the_queue_fits_the_worker():
     queue = TEMPLATE.resources("AWS::SQS::Queue")["Queue"]
-    assert queue["VisibilityTimeout"] >= 6 * TEMPLATE.functions()["AgentWorker"]["Timeout"]
+    assert queue["VisibilityTimeout"] == TEMPLATE.functions()["AgentWorker"]["Timeout"], "the least that Lambda takes"
     assert queue["RedrivePolicy"]["maxReceiveCount"] == MAX_RECEIVES
     assert queue["VisibilityTimeout"] * TURN_RECEIVES * 1000 <= QUEUE_PATIENCE
 

@@ -8,8 +8,8 @@ from typing import Protocol
 from sojourn import aws
 from sojourn.secret_refs import Vault
 from sojourn.settings import Settings
+from sojourn.storage.dynamodb import DynamoTable
 from sojourn.storage.fifo import Fifo
-from sojourn.storage.read_ahead import ReadAheadTable
 from sojourn.storage.sqs import SqsFifo
 from sojourn.storage.table import Table
 
@@ -32,7 +32,7 @@ class AwsHost:
         self.settings = Settings.from_environment()
 
     def table(self) -> Table:
-        return ReadAheadTable(aws.storage_client("dynamodb", self.settings.storage_endpoint), self.settings.table)
+        return DynamoTable(aws.storage_client("dynamodb", self.settings.storage_endpoint), self.settings.table)
 
     def fifo(self) -> Fifo:
         return SqsFifo(aws.storage_client("sqs", self.settings.storage_endpoint), self.settings.queue_url)

@@ -14,7 +14,8 @@ from sojourn.chat.approval import OpenQuestion
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
 from sojourn.clock import Instant
 from sojourn.sessions.lifecycle import Key
-from sojourn.storage.dynamodb import Item, Table, item, pack, unpack
+from sojourn.storage.read_ahead import NOTHING, ReadAhead
+from sojourn.storage.table import Item, Table, item, pack, unpack
 
 _POINTER = "agent#"
 _MESSAGE = "message#"
@@ -69,14 +70,14 @@ class ConversationStore:
         for message_id in message_ids:
             self._table.put(item(stop_key(pipe, message_id), expires_at, punctual=True))
 
-    def is_stopped(self, message: Message) -> bool:
-        return self._table.get(stop_key(message.pipe, message.id)) is not None
+    def is_stopped(self, message: Message, ahead: ReadAhead = NOTHING) -> bool:
+        return ahead.get(self._table, stop_key(message.pipe, message.id)) is not None
 
     def remove(self, messages: Iterable[Message]) -> None:
         self._table.write_all(delete=[message_key(message.pipe, message.id) for message in messages])
 
-    def get(self, pipe: str, message_id: str) -> Message | None:
-        found = self._table.get(message_key(pipe, message_id))
+    def get(self, pipe: str, message_id: str, ahead: ReadAhead = NOTHING) -> Message | None:
+        found = ahead.get(self._table, message_key(pipe, message_id))
         return _message(found) if found else None
 
     def messages(self, conversation: Conversation) -> Iterator[Message]:
@@ -85,8 +86,8 @@ class ConversationStore:
     def queued(self, conversation: Conversation) -> Iterator[Message]:
         return (message for message in self.messages(conversation) if message.status == MessageStatus.QUEUED)
 
-    def session_of(self, conversation: Conversation, agent: str) -> str | None:
-        found = self._table.get(pointer_key(conversation, agent))
+    def session_of(self, conversation: Conversation, agent: str, ahead: ReadAhead = NOTHING) -> str | None:
+        found = ahead.get(self._table, pointer_key(conversation, agent))
         return found["session"] if found else None
 
     def sessions_of(self, conversation: Conversation) -> list[str]:
@@ -104,8 +105,8 @@ class ConversationStore:
         listings = self._starting_with(listing_key(pipe, sender, ""))
         return {found["session"]: Conversation(pipe, found["conversation"]) for found in listings}
 
-    def question(self, conversation: Conversation) -> OpenQuestion | None:
-        found = self._table.get(question_key(conversation))
+    def question(self, conversation: Conversation, ahead: ReadAhead = NOTHING) -> OpenQuestion | None:
+        found = ahead.get(self._table, question_key(conversation))
         return stored_forms.question_in(jsontext.load(found["body"])) if found else None
 
     def ask(self, conversation: Conversation, question: OpenQuestion, kept_until: Instant) -> None:
@@ -136,8 +137,8 @@ def _post_key(pipe: str, post: str) -> Key:
 
 
 def _message_item(message: Message, expires_at: Instant) -> Item:
-    """One that is settled without a session has no cleanup to count on, so the sweeper takes it."""
-    punctual = message.status != MessageStatus.QUEUED and message.session_id is None
+    """One without a session has no cleanup to count on, so the sweeper takes it: also if no worker ever gets to it."""
+    punctual = message.session_id is None
     key, session = message_key(message.pipe, message.id), message.session_id or "none"
     return item(key, expires_at, punctual=punctual, status=message.status, session=session, body=_body(message))
 

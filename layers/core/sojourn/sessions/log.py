@@ -13,6 +13,7 @@ from sojourn.jsontext import Json
 from sojourn.sessions.backoff import Contest
 from sojourn.sessions.lifecycle import DELETE, END, Draft, Entry, Header, Session
 from sojourn.sessions.store import Seen, SessionStore
+from sojourn.storage.read_ahead import NOTHING, ReadAhead
 
 Decide = Callable[[Session, Instant], Draft | Entry]
 """Given a session and the time: the next entry, or an earlier one that already answers the request.
@@ -55,10 +56,10 @@ class Sessions:
         self.store.remember(Seen(session, now))
         return session
 
-    def catch_up(self, session_id: str) -> Session:
+    def catch_up(self, session_id: str, ahead: ReadAhead = NOTHING) -> Session:
         """The same, for someone who goes on to read the log. A remembered view is proved by its free next slot."""
         guess = self._recall(session_id)
-        if guess and not guess.is_over(self.now()) and self.store.is_current(guess):
+        if guess and not guess.is_over(self.now()) and self.store.is_current(guess, ahead):
             return guess
         return self.load(session_id, since=guess.tail.slot if guess and guess.tail else 0)
 

@@ -18,6 +18,7 @@ from sojourn.errors import SessionNotFound, TooLarge
 from sojourn.jsontext import Json
 from sojourn.sessions.lifecycle import DELETE, Entry, Header, Session
 from sojourn.sessions.stored import entry_from, header_from, stored_entry, stored_header
+from sojourn.storage.read_ahead import ReadAhead
 from sojourn.storage.table import Item, Key, Table, item, key_of, pack, unpack
 
 HEAD = "head"
@@ -99,8 +100,8 @@ class SessionStore:
         entries = [self._opened(stored) for stored in found[1:]]
         return Session(header, entries[0] if entries else None)
 
-    def is_current(self, session: Session) -> bool:
-        return self._table.get(next_slot(session)) is None
+    def is_current(self, session: Session, ahead: ReadAhead) -> bool:
+        return ahead.get(self._table, next_slot(session)) is None
 
     def append(self, header: Header, entry: Entry, owns: Sequence[Key] = ()) -> Entry:
         """One conditional write. Returns the entry that now holds the slot: this one, or the one that won."""

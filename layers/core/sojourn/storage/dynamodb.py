@@ -11,12 +11,10 @@ from sojourn import aws, logs
 from sojourn.clock import SECOND, Instant, seconds
 from sojourn.errors import Busy, StorageError
 from sojourn.storage.capacity import Capacity
-from sojourn.storage.table import DUE_SHARDS, FORMAT, Item, Key, Table, item, key_of, pack, readable, unpack
+from sojourn.storage.table import DUE_SHARDS, FORMAT, Item, Key, readable
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
-
-__all__ = ["DynamoTable", "Item", "Table", "item", "key_of", "pack", "unpack"]
 
 _FRUITLESS_ATTEMPTS = 10
 

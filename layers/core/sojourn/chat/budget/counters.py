@@ -12,9 +12,11 @@ from cachetools import LRUCache
 
 from sojourn import jsontext
 from sojourn.clock import Instant
-from sojourn.sessions.lifecycle import Key
-from sojourn.storage.dynamodb import Table, key_of
+from sojourn.errors import StorageError
+from sojourn.storage.read_ahead import NOTHING, ReadAhead
+from sojourn.storage.table import Key, Table, key_of
 
+_ATTEMPTS = 3
 _SENDER = "tokens#"
 _ADVANCES_PER_LIMIT = 100
 
@@ -45,10 +47,10 @@ class TokenCounts:
         self._accounts: LRUCache[Day, _Account] = LRUCache(256)
         self._lock = threading.Lock()
 
-    def read(self, day: Day, sender: str) -> tuple[int, int]:
+    def read(self, day: Day, sender: str, ahead: ReadAhead = NOTHING) -> tuple[int, int]:
         """What the sender has used, and the most that the pipe can have."""
         keys = day.counter(sender), day.counter()
-        totals = {key_of(found): found["total"] for found in self._table.get_all(keys)}
+        totals = {key_of(found): found["total"] for found in ahead.get_all(self._table, keys)}
         return totals.get(keys[0], 0), totals.get(keys[1], 0)
 
     def has_reached(self, day: Day, limit: int) -> bool:
@@ -60,7 +62,7 @@ class TokenCounts:
         return account.last_sum >= limit
 
     def add_for_sender(self, day: Day, sender: str, tokens: int) -> None:
-        self._table.add(day.counter(sender), tokens, day.ends_at)
+        self._add(day, day.counter(sender), tokens)
 
     def add_for_pipe(self, day: Day, limit: int, tokens: int) -> None:
         """An advance is never more than this instance has spent, so the counter is at most twice the truth."""
@@ -70,9 +72,15 @@ class TokenCounts:
             advance = min(account.spent, limit // _ADVANCES_PER_LIMIT)
             account.spent += tokens
             account.in_advance -= covered
-        if covered < tokens and self._table.add(day.counter(), tokens - covered + advance, day.ends_at) is not None:
+        if covered < tokens:
+            self._add(day, day.counter(), tokens - covered + advance)
             with self._lock:
                 account.in_advance += advance
+
+    def _add(self, day: Day, counter: Key, tokens: int) -> None:
+        """At least once: where the table's answer is lost, a call had better count twice than not at all."""
+        if all(self._table.add(counter, tokens, day.ends_at) is None for _ in range(_ATTEMPTS)):
+            raise StorageError("Tokens could not be counted.")
 
     def _account(self, day: Day) -> _Account:
         with self._lock:

@@ -13,7 +13,8 @@ from sojourn.chat.pipes import Pipe
 from sojourn.clock import Clock, Instant
 from sojourn.errors import TurnFailed
 from sojourn.settings import Settings
-from sojourn.storage.dynamodb import Table
+from sojourn.storage.read_ahead import NOTHING, ReadAhead
+from sojourn.storage.table import Table
 
 
 class Tab(NamedTuple):
@@ -36,18 +37,21 @@ class Budgets:
         self._threads = ThreadPoolExecutor(16)
 
     @contextmanager
-    def tab(self, pipe: Pipe, sender: str) -> Iterator[Tab]:
+    def tab(self, pipe: Pipe, sender: str, ahead: ReadAhead = NOTHING) -> Iterator[Tab]:
         """Charges are written while the turn goes on. They have landed by the next check, and by the block's end."""
         writes: list[Future[None]] = []
 
         def check() -> None:
             _finish(writes)
-            self._check(pipe, sender)
+            self._check(pipe, sender, ahead)
 
         try:
             yield Tab(check, lambda usage: writes.extend(self._charge(pipe, sender, cost(usage))))
         finally:
             _finish(writes)
+
+    def charge(self, pipe: Pipe, sender: str, tokens: int) -> None:
+        _finish(self._charge(pipe, sender, tokens))
 
     def standing(self, pipe: Pipe, sender: str) -> str | None:
         limit, _ = self._limits(pipe)
@@ -56,9 +60,9 @@ class Budgets:
         used, _ = self._counts.read(day_of(pipe, self._now()), sender)
         return pipe.wording.tokens.format(used=used, limit=limit)
 
-    def _check(self, pipe: Pipe, sender: str) -> None:
+    def _check(self, pipe: Pipe, sender: str, ahead: ReadAhead) -> None:
         day, (sender_limit, pipe_limit) = day_of(pipe, self._now()), self._limits(pipe)
-        used, pipe_at_most = self._counts.read(day, sender) if sender_limit or pipe_limit else (0, 0)
+        used, pipe_at_most = self._counts.read(day, sender, ahead) if sender_limit or pipe_limit else (0, 0)
         if 0 < sender_limit <= used:
             refusal, limit = pipe.wording.sender_budget, sender_limit
         elif 0 < pipe_limit <= pipe_at_most and self._counts.has_reached(day, pipe_limit):

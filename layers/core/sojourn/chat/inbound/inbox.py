@@ -10,20 +10,27 @@ from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
-from sojourn.chat.store import ConversationStore, message_key, pointer_key, question_key, stop_key
-from sojourn.clock import DAY, Clock
-from sojourn.sessions.lifecycle import Key
+from sojourn.chat.session_state import QUEUE_PATIENCE
+from sojourn.chat.store import ConversationStore
+from sojourn.clock import DAY, SECOND, Clock, Instant
+from sojourn.settings import Settings
 
-_QUEUE_RETENTION = 4 * DAY
 _STOP_KEPT = DAY
 _UNSEEN_FILE = "[A file was attached. You cannot read it, and the user has been told so.]"
 
 
 class Inbox:
     def __init__(
-        self, config: Config, now: Clock, conversations: ConversationStore, reader: ChatReader, queue: Queue
+        self,
+        config: Config,
+        settings: Settings,
+        now: Clock,
+        conversations: ConversationStore,
+        reader: ChatReader,
+        queue: Queue,
     ) -> None:
         self._config = config
+        self._retention = settings.retention_seconds * SECOND
         self._now = now
         self._reader = reader
         self._conversations = conversations
@@ -40,7 +47,7 @@ class Inbox:
         message_id, now = Conversation.of(pipe.id, None, incoming.sender).message_id(None), self._now()
         new = Message(message_id, pipe.id, pipe.default_agent, now, "", command=Command.STRANGER)
         new = replace(new, sender=incoming.sender, address=incoming.address)
-        self._enqueue(self._conversations.add(new, now + _QUEUE_RETENTION))
+        self._enqueue(self._conversations.add(new, self._kept_until(new)))
 
     def accept(self, pipe: Pipe, incoming: Incoming) -> Message:
         """Record the message, then queue it. A guid that the conversation has seen gives the message on record."""
@@ -48,9 +55,9 @@ class Inbox:
         if new.command == Command.STOP:
             under_way = self._conversations.queued(new.conversation)
             new = replace(new, stops=[other.id for other in under_way if not other.command])
-        message = self._conversations.add(new, new.arrived_at + _QUEUE_RETENTION)
+        message = self._conversations.add(new, self._kept_until(new))
         if self._reader.is_gone(message):
-            self._conversations.replace(message := new, new.arrived_at + _QUEUE_RETENTION)
+            self._conversations.replace(message := new, self._kept_until(new))
         self._enqueue(message)
         return message
 
@@ -85,10 +92,8 @@ class Inbox:
     def _enqueue(self, message: Message) -> None:
         if message.status == MessageStatus.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.
             self._conversations.stop(message.pipe, message.stops, message.arrived_at + _STOP_KEPT)
-            self._queue.send(message, [] if message.command else self._read_by_a_turn(message))
+            self._queue.send(message, limits.day_of(self._config.pipes[message.pipe], message.arrived_at))
 
-    def _read_by_a_turn(self, message: Message) -> list[Key]:
-        pipe, conversation = self._config.pipes[message.pipe], message.conversation
-        own = [message_key(pipe.id, message.id), question_key(conversation), pointer_key(conversation, message.agent)]
-        day = limits.day_of(pipe, message.arrived_at)
-        return [*own, stop_key(pipe.id, message.id), day.counter(message.sender), day.counter()]
+    def _kept_until(self, message: Message) -> Instant:
+        """For as long as it is unanswered. However short the retention, it gets its attempts."""
+        return message.arrived_at + max(self._retention, QUEUE_PATIENCE)

@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ from cachetools import LRUCache
 
 from sojourn.agent.entries import Approval, TurnEntry, UserMessage
 from sojourn.chat import session_state
-from sojourn.chat.messages import Message
+from sojourn.chat.messages import Conversation, Message
 from sojourn.chat.session_state import Owner, Position
 from sojourn.chat.store import ConversationStore, listing_key, message_key, pointer_key, question_key
 from sojourn.chat.worker.turn_log import TurnLog
@@ -21,6 +20,7 @@ from sojourn.sessions.lifecycle import Draft, Entry, Header, Key, Policy, Sessio
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import backstop, next_slot
 from sojourn.settings import Settings
+from sojourn.storage.read_ahead import ReadAhead
 
 
 class SessionPicker:
@@ -31,25 +31,27 @@ class SessionPicker:
         self._pointed_at: LRUCache[Key, str] = LRUCache(4096)
         self._lock = threading.Lock()
 
-    def pick(self, message: Message, policy: Policy, attempt: Duration) -> TurnLog:
+    def pick(self, message: Message, policy: Policy, attempt: Duration, ahead: ReadAhead) -> TurnLog:
         """The log of the message's turn, on which this attempt will work for at most so long."""
         log = None
-        if session_id := self._conversations.session_of(message.conversation, message.agent):
+        if session_id := self._conversations.session_of(message.conversation, message.agent, ahead):
             with suppress(SessionFinished, SessionNotFound):
-                log = self._join(message, session_id, attempt)
+                log = self._join(message, session_id, attempt, ahead)
         log = log or self._begin(message, policy)
         with self._lock:
             self._pointed_at[pointer_key(message.conversation, message.agent)] = log.header.id
         return log
 
-    def reads_after(self, keys: Sequence[Key]) -> list[Key]:
-        """What `pick` will read next, if a pointer among these keys is where this instance last saw it."""
+    def will_read(self, conversation: Conversation, agent: str) -> list[Key]:
+        """The pointer to the agent's session and, if this instance has seen where it points, that one's next slot."""
+        pointer = pointer_key(conversation, agent)
         with self._lock:
-            session_ids = [self._pointed_at[key] for key in keys if key in self._pointed_at]
-        return [next_slot(seen.session) for seen in map(self._sessions.store.last_seen, session_ids) if seen]
+            session_id = self._pointed_at.get(pointer)
+        seen = self._sessions.store.last_seen(session_id) if session_id else None
+        return [pointer, next_slot(seen.session)] if seen else [pointer]
 
-    def _join(self, message: Message, session_id: str, attempt: Duration) -> TurnLog:
-        session, now = self._sessions.catch_up(session_id), self._sessions.now()
+    def _join(self, message: Message, session_id: str, attempt: Duration, ahead: ReadAhead) -> TurnLog:
+        session, now = self._sessions.catch_up(session_id, ahead), self._sessions.now()
         opening = _joining(message, session, now)
         if isinstance(opening, Entry):
             return TurnLog(self._sessions, session)

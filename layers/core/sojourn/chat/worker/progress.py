@@ -12,6 +12,7 @@ from sojourn.agent.watcher import Watcher, stopped
 from sojourn.chat.messages import Message, Progress, ShownStep
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import SECOND, Clock, Duration
+from sojourn.storage.read_ahead import ReadAhead
 
 TICK: Duration = 300
 """A turn that is over before the first one makes no request for any of this."""
@@ -21,13 +22,19 @@ _LONGEST_TEXT = 20_000
 
 class LiveTurn(Watcher):
     def __init__(
-        self, conversations: ConversationStore, message: Message, now: Clock, show: Callable[[Progress], None]
+        self,
+        conversations: ConversationStore,
+        message: Message,
+        now: Clock,
+        show: Callable[[Progress], None],
+        ahead: ReadAhead,
     ) -> None:
         """`show` is called at each tick, on a thread of its own, and never after the block has ended."""
         self._conversations = conversations
         self._message = message
         self._now = now
         self._show = show
+        self._ahead = ahead
         self._text = ""
         self._steps: dict[str, ShownStep] = {}
         self._is_stopped = False
@@ -44,7 +51,7 @@ class LiveTurn(Watcher):
             self._is_over.set()
 
     def check(self) -> None:
-        if self._is_stopped or self._conversations.is_stopped(self._message):
+        if self._is_stopped or self._conversations.is_stopped(self._message, self._ahead):
             raise stopped()
 
     def started(self, call: ToolStep) -> None:

@@ -14,10 +14,12 @@ from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
 from sojourn.chat import local_time, session_state
 from sojourn.chat.approval import Effect, OpenQuestion, verdict_in
 from sojourn.chat.budget.limits import Budgets
+from sojourn.chat.budget.retries import left_in_doubt
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Decision, Message, MessageStatus
+from sojourn.chat.messages import Conversation, Decision, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
-from sojourn.chat.store import ConversationStore
+from sojourn.chat.queue import Job
+from sojourn.chat.store import ConversationStore, message_key, question_key, stop_key
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import replies
 from sojourn.chat.worker.pick_session import SessionPicker
@@ -27,12 +29,15 @@ from sojourn.clock import SECOND
 from sojourn.errors import Failure, SessionFinished, SessionNotFound, TurnFailed
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
+from sojourn.storage.read_ahead import NOTHING, ReadAhead
+from sojourn.storage.table import Table
 
 
 @dataclass(frozen=True)
 class TurnRunner:
     config: Config
     settings: Settings
+    table: Table
     sessions: Sessions
     conversations: ConversationStore
     picker: SessionPicker
@@ -40,12 +45,22 @@ class TurnRunner:
     models: Models
     servers: Servers
 
-    def answer(self, pipe: Pipe, message: Message, stop_at: float, give_up: Failure | None) -> Message:
+    def read_ahead(self, job: Job) -> ReadAhead:
+        """All that a turn reads before its first model call, in one request in place of six."""
+        if job.agent is None or job.attempt > 1:  # A retry adds to the counters before it reads them.
+            return NOTHING
+        conversation = Conversation.of_message(job.pipe, job.message_id)
+        own = [message_key(job.pipe, job.message_id), stop_key(job.pipe, job.message_id), question_key(conversation)]
+        return ReadAhead.of(self.table, [*own, *self.picker.will_read(conversation, job.agent), *job.counters])
+
+    def answer(
+        self, pipe: Pipe, message: Message, stop_at: float, give_up: Failure | None, ahead: ReadAhead, *, is_retry: bool
+    ) -> Message:
         """The message with its outcome. `give_up` ends a turn that is not finished yet, without another step.
 
         Raises TurnFailed if there is no session to record the failure in.
         """
-        message = self._heeding_question(message, pipe.wording)
+        message = self._heeding_question(message, pipe.wording, ahead)
         if message.status != MessageStatus.QUEUED:
             return message
         agent = self.config.available(pipe, message.sender).get(message.agent)
@@ -53,11 +68,13 @@ class TurnRunner:
             raise TurnFailed("agent_removed", f"@{message.agent} is not available to you here.")
         policy = session_state.policy_for(agent.idle_seconds, self.settings)
         try:
-            log = self.picker.pick(message, policy, attempt=round((stop_at - time.monotonic()) * SECOND))
+            log = self.picker.pick(message, policy, round((stop_at - time.monotonic()) * SECOND), ahead)
+            if is_retry:
+                self.budgets.charge(pipe, message.sender, left_in_doubt(log.journal, is_open=log.is_open))
             if log.is_open and give_up:
                 log.journal.record(TurnFailure(error=give_up, forget=False), closes=True)
             elif log.is_open:
-                self._take_turn(pipe, agent, message, log, stop_at)
+                self._take_turn(pipe, agent, message, log, stop_at, ahead)
         except (SessionFinished, SessionNotFound):
             raise TurnFailed("session_finished", "The session ended before the answer was ready.") from None
         if isinstance(log.journal.entries[-1], Question):
@@ -71,9 +88,9 @@ class TurnRunner:
         question = OpenQuestion(message.id, message.agent, log.header.id, asked.seq, asked.at, expires_at, specialists)
         self.conversations.ask(message.conversation, question, expires_at + policy.retention)
 
-    def _heeding_question(self, message: Message, wording: Wording) -> Message:
+    def _heeding_question(self, message: Message, wording: Wording, ahead: ReadAhead) -> Message:
         """The message, with what it does to the conversation's open question."""
-        question = self.conversations.question(message.conversation)
+        question = self.conversations.question(message.conversation, ahead)
         asking = self.conversations.get(message.pipe, question.message_id) if question else None
         if question and asking:
             effect = question.effect_of(message, asking)
@@ -93,7 +110,9 @@ class TurnRunner:
         self.conversations.drop_question(message.conversation)
         return message
 
-    def _take_turn(self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float) -> None:
+    def _take_turn(
+        self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float, ahead: ReadAhead
+    ) -> None:
         journal = log.journal
         # One apology for a tool server is enough. After it, the conversation goes on without that server.
         endings = (turn.entries[-1] for turn in journal.earlier)
@@ -108,7 +127,7 @@ class TurnRunner:
         briefing = Briefing(note, pipe.locale, self.config.specialists(pipe, message.sender))
         show = StoredProgress(self.conversations, message) if pipe.channel == "webhook" else lambda _: None
         with (
-            self.budgets.tab(pipe, message.sender) as tab,
-            LiveTurn(self.conversations, message, self.sessions.now, show) as live,
+            self.budgets.tab(pipe, message.sender, ahead) as tab,
+            LiveTurn(self.conversations, message, self.sessions.now, show, ahead) as live,
         ):
             Turn(journal, ModelCalls(self.models, tab, stop_at), toolbox, briefing, live).run(agent)

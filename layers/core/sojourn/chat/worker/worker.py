@@ -11,6 +11,7 @@ from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
+from sojourn.chat.queue import Job
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import ENGLISH
 from sojourn.chat.worker.commands import Commands
@@ -20,6 +21,7 @@ from sojourn.chat.worker.run_turn import TurnRunner
 from sojourn.clock import DAY, SECOND, Clock, Instant
 from sojourn.errors import Failure, TurnFailed
 from sojourn.settings import Settings
+from sojourn.storage.read_ahead import ReadAhead
 
 _RESERVE_SECONDS = 5  # Of the function's time, for recording a failure.
 _ROOMY_ANSWER_BYTES = 200_000
@@ -37,15 +39,16 @@ class Worker:
     channels: Channels
     outbox: Outbox
 
-    def handle(self, pipe_id: str, message_id: str, is_last_attempt: bool, *, seconds_left: float) -> None:
+    def handle(self, job: Job, *, seconds_left: float) -> None:
         """If this raises, the queue delivers the message again, and the turn or the delivery resumes."""
         stop_at = time.monotonic() + seconds_left
-        message, pipe = self.conversations.get(pipe_id, message_id), self.config.pipes.get(pipe_id)
+        ahead = self.turns.read_ahead(job)
+        message, pipe = self.conversations.get(job.pipe, job.message_id, ahead), self.config.pipes.get(job.pipe)
         if message is None:
             return
         if message.status == MessageStatus.QUEUED:  # SQS forgets a duplicate after five minutes; the table does not.
             reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
-            message = self._outcome(pipe, message, is_last_attempt, stop_at - reserve)
+            message = self._outcome(pipe, message, job, ahead, stop_at - reserve)
             must_be_sent = pipe and message.address and not self.channels.of(pipe).can_fetch
             delivered_at = None if must_be_sent or approval.must_be_fetched(message) else self.now()
             message = replace(message, text=_kept_text(message), sender="", progress=None, delivered_at=delivered_at)
@@ -54,7 +57,7 @@ class Worker:
         if pipe and message.address:
             self.outbox.deliver(self.channels.of(pipe), message, stop_at)
 
-    def _outcome(self, pipe: Pipe | None, message: Message, is_last_attempt: bool, stop_at: float) -> Message:
+    def _outcome(self, pipe: Pipe | None, message: Message, job: Job, ahead: ReadAhead, stop_at: float) -> Message:
         if pipe is None:
             return failed(message, Failure("agent_removed", "This pipe has been removed."), ENGLISH)
         try:
@@ -62,12 +65,12 @@ class Worker:
                 reply = self.commands.run(pipe, message, self.channels.of(pipe).command_sign)
                 return replace(message, status=MessageStatus.ANSWERED, answer=reply)
             # Whatever killed the earlier attempts must not kill the one that says so.
-            give_up = _stuck(TimeoutError()) if is_last_attempt else None
-            return self.turns.answer(pipe, message, stop_at, give_up)
+            give_up = _stuck(TimeoutError()) if job.is_last_attempt else None
+            return self.turns.answer(pipe, message, stop_at, give_up, ahead, is_retry=job.attempt > 1)
         except TurnFailed as failure:
             return failed(message, failure.error, pipe.wording)
         except Exception as error:
-            if not is_last_attempt:
+            if not job.is_last_attempt:
                 raise
             return failed(message, _stuck(error), pipe.wording)
 
