@@ -55,6 +55,19 @@ class Incoming:
     """Likewise a post. If it is an agent's, that counts as mentioning the agent."""
     in_reply_to: str | None = None
     """The id of the message whose question this answers, as a button gives it."""
+    group: str | None = None
+    """The group or channel that it was written in, whatever the thread. None in a one-to-one chat."""
+
+    @property
+    def is_private(self) -> bool:
+        return self.group is None
+
+
+class Destination(NamedTuple):
+    """A chat, for a reply that follows no post there."""
+
+    address: JsonObject
+    group: str | None
 
 
 class MessageStatus(StrEnum):
@@ -149,6 +162,14 @@ class Message:
     stops: Sequence[str] = ()
     """For /stop: the ids of the messages that were under way when it came."""
     progress: Progress | None = None
+    group: str | None = None
+    """A hash of `Incoming.group`."""
+    schedule: str | None = None
+    """The id of the reminder or schedule that sent it, if nobody typed it."""
+
+    @property
+    def is_private(self) -> bool:
+        return self.group is None
 
     @property
     def conversation(self) -> Conversation:

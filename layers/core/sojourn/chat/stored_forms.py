@@ -50,6 +50,8 @@ class StoredMessage(TypedDict):
     awaits: NotRequired[list[str]]
     stops: NotRequired[list[str]]
     progress: NotRequired[StoredProgress | None]
+    group: NotRequired[str | None]
+    schedule: NotRequired[str | None]
 
 
 class StoredQuestion(TypedDict):
@@ -87,6 +89,8 @@ def of_message(message: Message) -> StoredMessage:
         in_reply_to=message.in_reply_to,
         awaits=list(message.awaits),
         stops=list(message.stops),
+        group=message.group,
+        schedule=message.schedule,
         progress=StoredProgress(text=progress.text, steps=list(progress.steps)) if progress else None,
     )
 
@@ -119,6 +123,8 @@ def message_in(stored: StoredMessage) -> Message:
         in_reply_to=stored.get("in_reply_to"),
         awaits=stored.get("awaits", ()),
         stops=stored.get("stops", ()),
+        group=stored.get("group", stored["id"]),  # Format 2 does not say, so nothing private may be shown there.
+        schedule=stored.get("schedule"),
         progress=Progress(progress["text"], tuple(ShownStep(*step) for step in progress["steps"]))
         if progress
         else None,

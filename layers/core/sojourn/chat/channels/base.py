@@ -9,7 +9,7 @@ import urllib3
 from pydantic import BaseModel, ConfigDict
 
 from sojourn import logs
-from sojourn.chat.messages import Incoming, Message
+from sojourn.chat.messages import Destination, Incoming, Message
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import DeliveryError, Unauthorized
 from sojourn.jsontext import JsonObject
@@ -53,6 +53,10 @@ class Channel(ABC):
     @abstractmethod
     def connect(self, events_url: str) -> str:
         """Point the service at this address, or say how to. Raises DeliveryError."""
+
+    def address_of(self, chat_ref: str, sender: str) -> Destination | None:
+        """Where the reply goes if the pipe's token starts a turn in this chat. Raises InvalidRequest."""
+        return None
 
     def examine(self, events_url: str) -> str:
         """Say that the service knows the bot and can reach it at this address, or raise DeliveryError."""

@@ -16,8 +16,8 @@ from sojourn import logs
 from sojourn.chat.channels import base
 from sojourn.chat.channels.base import Channel, Payload
 from sojourn.chat.channels.formatting import slack, spans
-from sojourn.chat.messages import Incoming, Message
-from sojourn.errors import DeliveryError
+from sojourn.chat.messages import Destination, Incoming, Message
+from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import validated
 from sojourn.web.http import Request, Response
@@ -102,6 +102,13 @@ class Slack(Channel):
             )
         return _post(channel, thread or sent["ts"], user)
 
+    def address_of(self, chat_ref: str, sender: str) -> Destination:
+        if not (named := re.fullmatch(r"([A-Z][A-Z0-9]+)(?:/([0-9]+\.[0-9]+))?", chat_ref)):
+            raise InvalidRequest("`metadata.chat_ref` is no Slack chat.", "Give its id, or `id/ts` for a thread.")
+        channel, thread = named.groups()
+        is_direct = channel == sender or channel.startswith("D")
+        return Destination({"channel": channel, "thread": thread, "user": sender}, None if is_direct else channel)
+
     def connect(self, events_url: str) -> str:
         places = ["channels", "groups", "im", "mpim"]
         scopes = ["app_mentions:read", "chat:write", *(f"{place}:history" for place in places)]
@@ -151,6 +158,7 @@ def _incoming(event: Event, bot: str | None) -> Incoming:
         text=_with_forwards(_plain(text), forwards).strip(),
         address={"channel": event.channel, "thread": thread, "user": event.user},
         has_attachment=bool(event.files) or any(one.files or one.attachments or not one.text for one in forwards),
+        group=None if is_direct else event.channel,
         is_for_bot=is_direct or is_reply or mentions > 0 or event.type == "app_mention",
         follows=None if text.startswith("<@") else _post(event.channel, event.thread_ts, event.user),
     )

@@ -9,8 +9,8 @@ from sojourn import jsontext
 from sojourn.chat.channels import base
 from sojourn.chat.channels.base import Channel, Payload
 from sojourn.chat.channels.formatting import spans, telegram
-from sojourn.chat.messages import Incoming, Message
-from sojourn.errors import DeliveryError
+from sojourn.chat.messages import Destination, Incoming, Message
+from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import validated
 from sojourn.web.http import Request
@@ -87,6 +87,7 @@ class Telegram(Channel):
             text=text,
             address={"chat": post.chat.id, "topic": topic, "reply_to": None if is_direct else post.message_id},
             has_attachment=has_attachment,
+            group=None if is_direct else str(post.chat.id),
             is_for_bot=is_direct or is_mentioned or is_reply,
             quotes=f"{post.chat.id} {quoted.message_id}" if quoted else None,
         )
@@ -113,6 +114,12 @@ class Telegram(Channel):
                 raise
             sent = self._call("sendMessage", request | part["fallback"])
         return f"{chat} {sent['message_id']}"
+
+    def address_of(self, chat_ref: str, sender: str) -> Destination:
+        if not (named := re.fullmatch(r"(-?[0-9]{1,19})(?:/([0-9]{1,10}))?", chat_ref)):
+            raise InvalidRequest("`metadata.chat_ref` is no Telegram chat.", "Give its id, or `id/topic` in a forum.")
+        address = {"chat": int(named[1]), "topic": named[2] and int(named[2]), "reply_to": None}
+        return Destination(address, group=None if named[1] == sender else named[1])
 
     def connect(self, events_url: str) -> str:
         secret = self.needed(self.pipe.secret)

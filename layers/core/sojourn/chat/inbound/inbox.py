@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import replace
 
+from sojourn import jsontext
 from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.inbound import mentions
@@ -83,6 +84,7 @@ class Inbox:
             command=command,
             address=incoming.address,
             in_reply_to=incoming.in_reply_to,
+            group=incoming.group and jsontext.digest(pipe.id, incoming.group),
             replies_to=(post := incoming.quotes or incoming.follows) and post_id(pipe.id, post),
         )
 

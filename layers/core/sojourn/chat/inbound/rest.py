@@ -5,14 +5,14 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from sojourn.chat.channels import Channels
-from sojourn.chat.channels.base import is_secret
+from sojourn.chat.channels.base import Channel, is_secret
 from sojourn.chat.config import Config
 from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
-from sojourn.jsontext import Json
+from sojourn.jsontext import Json, JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.validation import Input
 from sojourn.web import shapes
@@ -31,6 +31,8 @@ class Metadata(Input):
     chat_ref: Ref | None = None
     attachments: Json = None
     in_reply_to: Ref | None = None
+    is_private: bool = False
+    """That only the sender reads the chat which `chat_ref` names."""
 
 
 class NewMessage(Input):
@@ -80,7 +82,7 @@ class ChatApi:
     @route("POST", "/v1/pipes/{pipe_id}/messages")
     def send(self, request: Request, pipe_id: str) -> Response:
         pipe, wait, new = self._pipe(request, pipe_id), request.query_as(Wait).wait, request.body_as(NewMessage)
-        message = self._inbox.accept(pipe, _incoming(pipe, new, request.idempotency_key))
+        message = self._inbox.accept(pipe, _incoming(self._channels.of(pipe), new, request.idempotency_key))
         if (
             message.status == MessageStatus.FORGOTTEN
             or message.awaits
@@ -137,21 +139,27 @@ class ChatApi:
         return pipe
 
 
-def _incoming(pipe: Pipe, new: NewMessage, idempotency_key: str | None) -> Incoming:
-    metadata = new.metadata or Metadata()
+def _incoming(channel: Channel, new: NewMessage, idempotency_key: str | None) -> Incoming:
+    pipe, metadata = channel.pipe, new.metadata or Metadata()
     if not pipe.admits(new.sender_ref):
         raise Forbidden(f"The sender {new.sender_ref!r} may not use this pipe.", "Add them to the pipe's `allow`.")
     if not (new.text.strip() or metadata.attachments):
         raise InvalidRequest("`text` is blank.", "Send the message's text.")
     if len(new.text) > MAX_TEXT_LENGTH:
         raise TooLarge(f"`text` is longer than the limit of {MAX_TEXT_LENGTH} characters.", "Send it in parts.")
-    address = {"sender_ref": new.sender_ref, "chat_ref": metadata.chat_ref, "message_guid": metadata.message_guid}
+    address: JsonObject | None = None
+    group = None if metadata.is_private else metadata.chat_ref
+    if pipe.push_url:
+        address = {"sender_ref": new.sender_ref, "chat_ref": metadata.chat_ref, "message_guid": metadata.message_guid}
+    elif metadata.chat_ref and (destination := channel.address_of(metadata.chat_ref, new.sender_ref)):
+        address, group = destination
     return Incoming(
         sender=new.sender_ref,
         chat=metadata.chat_ref,
         guid=metadata.message_guid or idempotency_key,
         text=new.text,
-        address=address if pipe.push_url else None,
+        address=address,
+        group=group,
         has_attachment=bool(metadata.attachments),
         in_reply_to=metadata.in_reply_to,
     )
