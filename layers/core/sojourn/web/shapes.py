@@ -184,6 +184,7 @@ class ListedRecord(TypedDict):
 
 class RecordPage(TypedDict):
     records: list[ListedRecord]
+    total: int
     next: str | None
 
 

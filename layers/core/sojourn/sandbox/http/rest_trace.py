@@ -8,6 +8,7 @@ from sojourn.jsontext import Json
 from sojourn.paging import PageSize, Seq, TracePage
 from sojourn.sandbox import credentials
 from sojourn.sandbox.credentials import Access, Right
+from sojourn.sandbox.data.search import Search
 from sojourn.sandbox.http import views
 from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.model import SandboxSession
@@ -44,7 +45,9 @@ class Moment(OfRun):
 
 
 class RecordsQuery(Moment, Paged):
-    pass
+    text: Annotated[str, Field(max_length=200)] = ""
+    sort: Annotated[str, Field(max_length=300)] = ""
+    offset: Seq = 0
 
 
 class DiffQuery(OfRun, Paged):
@@ -96,6 +99,9 @@ class EvidenceApi:
     def records(self, request: Request, id: str, collection: str) -> Response:
         sandbox, query = self._open(request, id), request.query_as(RecordsQuery)
         data = views.data_at(sandbox, query.run, query.seq)
+        if query.text or query.sort or query.offset:
+            search = Search(collection, text=query.text, sort=[query.sort] if query.sort else [])
+            return Response.json(views.found_records(data, search, query.offset, query.after, query.limit))
         return Response.json(views.records(data, collection, query.after, query.limit))
 
     @route("GET", "/v1/sandboxes/{id}/diff")

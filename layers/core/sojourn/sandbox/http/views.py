@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 
 from sojourn import jsontext
 from sojourn.clock import rfc3339
-from sojourn.errors import InvalidRequest, NotFound, TooLarge
+from sojourn.errors import InvalidRequest, NotFound, TooLarge, ToolError
 from sojourn.paging import PAGE_BYTES, Shown, page_of_trace, take_page
+from sojourn.sandbox.data import paths
 from sojourn.sandbox.data.changes import Change
-from sojourn.sandbox.data.collection import Record
+from sojourn.sandbox.data.collection import Collection, Record
 from sojourn.sandbox.data.diff import between, kind_of, with_sides
+from sojourn.sandbox.data.search import Search
 from sojourn.sandbox.data.snapshot import Snapshot
 from sojourn.sandbox.entries import call_in, reset_in
 from sojourn.sandbox.model import SandboxSession
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 EXPORT_BYTES = 2 * 2**20
 
+_PLACE = re.compile(r"at-[0-9]{1,9}")
 _CURSOR = re.compile(r"([0-9]{1,9})-([0-9]{1,9})-([0-9]{1,9})")
 
 
@@ -91,18 +94,38 @@ def data_at(sandbox: SandboxSession, run: int | None, seq: int | None) -> Snapsh
 
 
 def records(data: Snapshot, name: str, after: str | None, limit: int) -> shapes.RecordPage:
+    collection = _collection(data, name)
+    rows = data.rows_after(collection, _id_in(after) if after else None)
+    page, end = take_page(rows, lambda row: _listed(collection, *row), limit)
+    return {"records": page, "total": data.count(collection), "next": end[0].encode().hex() if end else None}
+
+
+def found_records(data: Snapshot, search: Search, offset: int, after: str | None, limit: int) -> shapes.RecordPage:
+    """Unlike `records`, this reads the whole collection. Its cursor is a place in the list."""
+    collection = _collection(data, search.collection)
+    if after and not _PLACE.fullmatch(after):
+        raise _bad_cursor()
+    start, rows = int(after.removeprefix("at-")) if after else offset, data.rows(collection)
+    try:
+        paths.check_known([term.removeprefix("-") for term in search.sort], list(rows.values()), collection.name)
+    except ToolError as error:
+        raise InvalidRequest(f"`sort`: {error.message}", "Name a field, with `-` before it for descending.") from None
+    ids = search.ids(rows)
+    page, end = take_page(ids[start:], lambda record_id: _listed(collection, record_id, rows[record_id]), limit)
+    return {"records": page, "total": len(ids), "next": f"at-{start + len(page)}" if end else None}
+
+
+def _collection(data: Snapshot, name: str) -> Collection:
     if name not in data.collections:
         raise NotFound(
             f"This sandbox has no collection {name[:64]!r}.{suggestion(name, data.collections)}",
             f"Use one of: {listed(data.collections)}.",
         )
-    collection = data.collections[name]
+    return data.collections[name]
 
-    def shown(row: tuple[str, Record]) -> shapes.ListedRecord:
-        return {"id": collection.shown(row[0]), "record": row[1]}
 
-    page, end = take_page(data.rows_after(collection, _id_in(after) if after else None), shown, limit)
-    return {"records": page, "next": end[0].encode().hex() if end else None}
+def _listed(collection: Collection, record_id: str, record: Record) -> shapes.ListedRecord:
+    return {"id": collection.shown(record_id), "record": record}
 
 
 def diff(sandbox: SandboxSession, run: int, after: str | None, limit: int) -> shapes.Diff:
