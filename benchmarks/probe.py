@@ -10,6 +10,8 @@ from botocore.httpsession import URLLib3Session
 
 Item = dict[str, Any]
 
+_indexed: set[str] = set()
+
 
 class Probe:
     def __init__(self) -> None:
@@ -59,7 +61,11 @@ def _reads(items: Iterable[Item], request: Item) -> float:
 
 
 def _writes(item: Item) -> int:
-    return max(1, -(-_size(item) // 1024)) + ("due" in item)  # Sojourn's index takes a write of its own.
+    """Entering Sojourn's index takes a write of its own, and so does leaving it."""
+    key = json.dumps([item.get("pk"), item.get("sk")])
+    touches_index = "due" in item or key in _indexed
+    (_indexed.add if "due" in item else _indexed.discard)(key)
+    return max(1, -(-_size(item) // 1024)) + touches_index
 
 
 def _size(item: Item) -> int:
