@@ -24,7 +24,7 @@ tasks: [{id: leave_it, prompt: Do nothing., checks: [{no_other_changes: true}]}]
 OWN_DATA = """
 import pytest
 
-@pytest.fixture(params=range(COUNT))
+@pytest.fixture(params=range(250))
 def sojourn_options(request):
     return {"data": {"notes": [{"id": request.param}]}}
 
@@ -100,9 +100,8 @@ def test_the_fixture_takes_a_key_and_starts_each_test_from_its_own_options(sojou
     assert "4 passed" in run_pytest(ONE_PATH, SOJOURN_API_KEY=KEY)
 
 
-@pytest.mark.parametrize(("tests", "cap"), [(5, 5), pytest.param(250, 300, marks=pytest.mark.slow)])
-def test_a_test_with_its_own_data_takes_one_sandbox(tmp_path, monkeypatch, tests, cap):
+def test_250_tests_with_their_own_data_pass_under_the_deployed_caps(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    caps = {"SANDBOXES_PER_HOUR": cap, "CALLS_PER_MINUTE": 1200, "DAILY_UNITS": 3_000_000}
+    caps = {"SANDBOXES_PER_HOUR": 300, "CALLS_PER_MINUTE": 1200, "DAILY_UNITS": 3_000_000}
     with Server(tmp_path, environment={f"SOJOURN_{name}": str(value) for name, value in caps.items()}) as capped:
-        assert f"{tests} passed" in run_pytest(OWN_DATA.replace("COUNT", str(tests)), SOJOURN_URL=capped.url)
+        assert "250 passed" in run_pytest(OWN_DATA, SOJOURN_URL=capped.url)

@@ -11,6 +11,7 @@ from sojourn import __version__
 from sojourn.chat.inbound import rest as chat
 from sojourn.chat.inbound.rest import ChatApi
 from sojourn.jsontext import JsonObject
+from sojourn.paging import TracePage
 from sojourn.sandbox.create.request import NewSandbox
 from sojourn.sandbox.http import rest_trace as reads
 from sojourn.sandbox.http.rest import Clone, Reset, SandboxApi
@@ -67,7 +68,7 @@ OPERATIONS: dict[Endpoint, Operation] = {
     ChatApi.transcript: Operation("Read a conversation", {200: shapes.Transcript}, chat.TranscriptQuery),
     ChatApi.agents: Operation("The agents that a sender can reach", {200: shapes.Agents}, chat.AgentsQuery),
     ChatApi.sessions: Operation("A conversation's latest sessions", {200: shapes.ChatSessions}, chat.SessionsQuery),
-    ChatApi.trace: Operation("Read a chat session's trace", {200: shapes.ChatTrace}, chat.TraceQuery),
+    ChatApi.trace: Operation("Read a chat session's trace", {200: shapes.ChatTrace}, TracePage),
 }
 
 

@@ -14,7 +14,7 @@ from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
 from sojourn.timeouts import within
-from sojourn.validation import listed, suggestion
+from sojourn.validation import suggestion, unknown_tool
 
 T = TypeVar("T")
 
@@ -99,8 +99,7 @@ class Toolbox:
         """Raises ToolError, in words for the model, if the call cannot be carried out."""
         tools = self.of(agent)
         if call.name not in tools:
-            hint = f"{suggestion(call.name, tools)} The tools are: {listed(tools)}." if tools else ""
-            raise ToolError(f"There is no tool {call.name!r}.{hint}")
+            raise unknown_tool(call.name, tools)
         if not isinstance(call.arguments, dict):
             raise ToolError("The arguments must be a JSON object.")
         return tools[call.name]

@@ -1,9 +1,7 @@
 """What every channel does. It translates, and holds no rule about who is answered, or by whom."""
 
 import hmac
-import time
 from abc import ABC, abstractmethod
-from email.utils import mktime_tz, parsedate_tz
 
 import urllib3
 from pydantic import BaseModel, ConfigDict
@@ -90,11 +88,3 @@ def knock(events_url: str, body: bytes, headers: dict[str, str]) -> None:
     """Send the deployment an event without a message, as the service would."""
     if (status := post_json(events_url, body, headers).status) != 200:
         raise DeliveryError(f"{events_url} answered HTTP {status}. Is it deployed with this config and secret?")
-
-
-def retry_after(header: str | None) -> float | None:
-    """`Retry-After` is a number of seconds, or a date."""
-    if header and header.strip().isdecimal():
-        return int(header)
-    date = parsedate_tz(header)
-    return max(0, mktime_tz(date) - time.time()) if date else None

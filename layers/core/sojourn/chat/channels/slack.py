@@ -21,6 +21,7 @@ from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import validated
 from sojourn.web.http import Request, Response
+from sojourn.web.retry_after import retry_after
 
 MAX_LENGTH = 3900
 
@@ -189,7 +190,7 @@ def _refusal(error: SlackApiError, what: str) -> DeliveryError:
     headers = {name.lower(): value for name, value in getattr(error.response, "headers", {}).items()}
     return DeliveryError(
         f"Slack refused {what} ({code if code.isidentifier() else 'unreadable answer'}).",
-        retry_after=base.retry_after(headers.get("retry-after")),
+        retry_after=retry_after(headers.get("retry-after")),
         is_final=bool(_FINAL_ERROR.fullmatch(code)),
     )
 

@@ -14,6 +14,7 @@ from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import validated
 from sojourn.web.http import Request
+from sojourn.web.retry_after import retry_after
 
 _API = "https://api.telegram.org"
 _SECRET_HEADER = "x-telegram-bot-api-secret-token"  # noqa: S105
@@ -178,7 +179,7 @@ class Telegram(Channel):
             return answer["result"]
         # About a message, Telegram's own words may quote it.
         why = f": {answer['description']}" if method != "sendMessage" and "description" in answer else ""
-        pause = answer.get("parameters", {}).get("retry_after", base.retry_after(response.headers.get("retry-after")))
+        pause = answer.get("parameters", {}).get("retry_after", retry_after(response.headers.get("retry-after")))
         raise DeliveryError(
             f"Telegram refused {method} (HTTP {response.status}{why}).",
             retry_after=pause,

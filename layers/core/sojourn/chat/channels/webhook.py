@@ -10,6 +10,7 @@ from sojourn.clock import rfc3339
 from sojourn.errors import DeliveryError, NotFound
 from sojourn.jsontext import JsonObject
 from sojourn.web.http import Request
+from sojourn.web.retry_after import retry_after
 
 _GONE = 410
 
@@ -39,7 +40,7 @@ class Webhook(Channel):
         if not 200 <= response.status < 300:
             raise DeliveryError(
                 f"The `push_url` answered HTTP {response.status}.",
-                retry_after=base.retry_after(response.headers.get("retry-after")),
+                retry_after=retry_after(response.headers.get("retry-after")),
                 is_final=response.status == _GONE,
             )
 

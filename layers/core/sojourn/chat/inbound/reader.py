@@ -13,7 +13,7 @@ from sojourn.chat.session_state import Owner, Position, State
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import SECOND, rfc3339
 from sojourn.errors import NotFound, SessionNotFound
-from sojourn.paging import take_page
+from sojourn.paging import page_of_trace, take_page
 from sojourn.sessions.lifecycle import Session
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
@@ -71,9 +71,9 @@ class ChatReader:
         session = self._sessions.load(session_id)
         if session.header.kind != session_state.KIND or Owner.of(session).pipe != pipe.id:
             raise SessionNotFound
-        found = self._sessions.store.entries(session.id, after + 1, session.seq, page=limit + 1)
-        page, end = take_page(found, views.entry, limit)
-        return {"entries": page, "next": end.seq if end else None}
+        store = self._sessions.store
+        page, cursor = page_of_trace(store, session.id, views.entry, after=after, last=session.seq, limit=limit)
+        return {"entries": page, "next": cursor}
 
     def _fetched(self, pipe: Pipe, message: Message) -> Message:
         """The caller is about to have this reply. If it is a question, a yes counts from now on."""

@@ -13,6 +13,7 @@ from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
 from sojourn.jsontext import Json, JsonObject
+from sojourn.paging import TracePage
 from sojourn.secret_refs import Vault
 from sojourn.validation import Input
 from sojourn.web import shapes
@@ -51,11 +52,6 @@ class AgentsQuery(Input):
 
 class SessionsQuery(AgentsQuery):
     chat_ref: Ref | None = None
-
-
-class TraceQuery(Input):
-    after: Annotated[int, Field(ge=0, lt=10**9)] = 0
-    limit: Annotated[int, Field(ge=1, le=1000)] = 200
 
 
 class TranscriptQuery(SessionsQuery):
@@ -120,7 +116,7 @@ class ChatApi:
 
     @route("GET", "/v1/pipes/{pipe_id}/sessions/{id}/trace")
     def trace(self, request: Request, pipe_id: str, id: str) -> Response:
-        pipe, query = self._pipe(request, pipe_id), request.query_as(TraceQuery)
+        pipe, query = self._pipe(request, pipe_id), request.query_as(TracePage)
         return Response.json(self._reader.trace(pipe, id, query.after, query.limit))
 
     def _named(self, pipe_id: str) -> Pipe:
