@@ -55,6 +55,8 @@ class Post(Payload):
     is_topic_message: bool = False
     forum_topic_created: Json = None
     reply_to_message: "Post | None" = None
+    forward_origin: Json = None
+    via_bot: Json = None
 
 
 class Update(Payload):
@@ -75,6 +77,8 @@ class Telegram(Channel):
             return None
 
         text, is_mentioned = self._read(post)
+        if text and (post.forward_origin or post.via_bot):
+            text, is_mentioned = _as_quotation(f"Forwarded:\n{post.text or post.caption}"), False
         quoted = post.reply_to_message
         if quoted and quoted.forum_topic_created is not None:
             quoted = None  # In a forum, a message that replies to nothing replies to the topic's opening.
@@ -189,9 +193,15 @@ class Telegram(Channel):
 
 def _as_markdown(entity: Entity, written: str) -> str:
     """Code and hidden links are only in the entities, and the router and the model read only the text."""
+    if entity.type in ("blockquote", "expandable_blockquote"):
+        return _as_quotation(written)
     if entity.type == "pre":
         return f"```\n{written}\n```"
     return f"`{written}`" if entity.type == "code" else f"{written} ({entity.url})" if entity.url else written
+
+
+def _as_quotation(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.split("\n"))
 
 
 def _decoded(units: bytes) -> str:

@@ -11,6 +11,7 @@ from sojourn.chat.wording import ENGLISH, Wording
 _MENTION = re.compile(r"(?<![\w@/\\=%+])(?<!\w[.-])_*+@(\w(?:[\w-]|\.(?!\.))*+)(?![@/])")
 _URL = re.compile(r"(?:://|\bwww\.|\bmailto:|(?<=\w)\.[a-z]{2,20}(?=/))\S+", re.IGNORECASE)
 _TICKS = re.compile(r"(`+)")
+_QUOTATION = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 
 
 class Addressee(NamedTuple):
@@ -20,7 +21,7 @@ class Addressee(NamedTuple):
 
 def route(text: str, agents: Collection[str], default: str, wording: Wording = ENGLISH) -> Addressee:
     """The first mention of an installed agent picks it, for this message only."""
-    prose = _URL.sub("/", _without_code(text))
+    prose = _URL.sub("/", own_words(text))
     mentions = [(match.start(), match[1].rstrip("._-").lower()) for match in _MENTION.finditer(prose)]
     for _, name in mentions:
         if name in agents:
@@ -29,6 +30,11 @@ def route(text: str, agents: Collection[str], default: str, wording: Wording = E
         known = ", ".join(f"@{agent}" for agent in agents)
         return Addressee(default, wording.unknown_agent.format(name=mentions[0][1][:64], default=default, known=known))
     return Addressee(default)
+
+
+def own_words(text: str) -> str:
+    """Without code and quotations."""
+    return _QUOTATION.sub("\0", _without_code(text))
 
 
 def _without_code(text: str) -> str:
