@@ -21,7 +21,6 @@ _SCHEMA = f"""
 PRAGMA page_size = {_PAGE_BYTES};
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA user_version = {VERSION};
-PRAGMA journal_mode = WAL;
 
 -- `secure_delete` misses the stale copies that moving a row between pages leaves behind: about 1 row in 500 in a test.
 -- Only a row's first page ever moves, so `padding` fills that, and pushes what users wrote onto pages of its own.
@@ -55,7 +54,8 @@ class Database:
         self._lock = threading.Lock()
         self._has_erased = True  # The last run may have been killed before it scrubbed.
         self._is_failing = False
-        self._connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
+        self.read("PRAGMA journal_mode = WAL")
         self.read(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
         self.read("PRAGMA secure_delete = ON")
 
