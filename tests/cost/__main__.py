@@ -31,7 +31,7 @@ def measuring(app):
     def invoking(function, event):
         result = invoke(function, event)
         used["invocations"] += function.name != "Sweeper"  # That runs each minute, whatever happens.
-        used["SQS"] += 3 * (function.name == "AgentWorker")  # Send, receive and delete.
+        used["SQS"] += 4 * (function.name == "AgentWorker")  # Send, receive, lease and delete.
         if "body" in result:
             used.update({"requests": 1, "KiB out": len(result["body"]) / 1024})
         return result
