@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import re
 import threading
@@ -6,8 +7,10 @@ import threading
 import pytest
 from werkzeug.wrappers import Response
 
-from sojourn.agent.models import types
-from tests.support.model_server import Answer, failure
+from sojourn.agent.models import attempts
+from sojourn.agent.models.types import SUMMARISE
+from tests.support.model_protocols import signature
+from tests.support.model_server import Answer, failure, use
 
 PROVIDERS = pytest.mark.parametrize("provider", ["openai", "bedrock", "anthropic"])
 
@@ -18,11 +21,10 @@ def test_an_agents_choices_reach_the_provider_and_its_usage_the_trace(app, model
     model.play(Answer("As I was", cut_short="length" if provider == "openai" else "max_tokens"))
     reply = app.say("hi")
     raw = model.seen[0].raw
-    assert (
-        raw["inferenceConfig"] == {"temperature": 0, "maxTokens": 99}
-        if provider == "bedrock"
-        else (raw["temperature"], raw["max_tokens"]) == (0, 99)
-    )
+    if provider == "bedrock":
+        assert raw["inferenceConfig"] == {"temperature": 0, "maxTokens": 99}
+    else:  # Anthropic's API refuses a temperature.
+        assert (raw.get("temperature"), raw["max_tokens"]) == (0 if provider == "openai" else None, 99)
     assert (reply["text"], "cut short" in reply["notice"]) == ("As I was", True)
     call = app.chat_trace(reply)[1]
     assert call["model"] == f"{provider}:scripted"
@@ -63,7 +65,7 @@ def test_the_prompt_is_marked_for_the_cache_where_there_is_one_and_stays_the_sam
 def test_a_failing_provider_gives_one_apology_never_the_stand_in_and_later_turns_work(
     app, model, provider, bad, monkeypatch
 ):
-    monkeypatch.setattr(types, "ATTEMPTS", 1)
+    monkeypatch.setattr(attempts, "ATTEMPTS", 1)
     app.install({"main": model.choice(provider)})
     usual, model.script = model.script, lambda _: bad
     reply = app.say("first")
@@ -168,3 +170,69 @@ def test_a_base_url_learns_nothing_of_the_openai_account(app, model):
     app.install({"main": model.choice()})
     app.say("hi")
     assert "the-account" not in str(model.seen[-1].headers)
+
+
+@pytest.mark.parametrize("provider", ["openai", "responses", "anthropic", "google", "bedrock"])
+def test_reasoning_outlives_an_approval_and_the_worker_and_stays_out_of_the_trace(app, model, provider):
+    app.install({"main": model.choice(provider) | {"mcp_servers": [{"sandbox": "shop", "ask": "list_orders"}]}})
+    model.play(Answer(calls=[("list_orders", {})], thinking="my plan"), "Done.")
+    asked = app.say("go")
+    app.cold_start()
+    done = app.say("yes")
+    assert (done["text"], signature("my plan") in json.dumps(model.seen[1].raw)) == ("Done.", True)
+    shown = json.dumps([asked, done, app.chat_trace(done)])
+    assert ("my plan" in shown, signature("my plan") in shown) == (False, False)
+
+
+def test_the_providers_reason_is_in_the_trace_and_in_neither_the_reply_nor_the_log(app, model, caplog):
+    app.install({"main": model.choice()})
+    model.play(failure(400, "Cannot handle 'my private words'."))
+    with caplog.at_level(logging.INFO):
+        reply = app.say("my private words")
+    assert [entry["reason"] for entry in app.chat_trace(reply)[1:]] == ["Cannot handle 'my private words'."] * 2
+    logged = [vars(record) for record in caplog.records if record.name != "werkzeug"]
+    assert ("private" in str([reply, logged]), model.url in str(logged), bool(logged)) == (False, False, True)
+
+
+@pytest.mark.parametrize(("tool", "text"), [("list_orders", "Your table is booked."), ("no_such_tool", "Sorry")])
+def test_after_an_empty_answer_the_text_beside_a_call_stands_if_the_call_worked(app, model, tool, text):
+    app.install({"main": model.choice() | {"mcp_servers": [{"sandbox": "shop"}]}})
+    model.play(Answer("Your table is booked.", [(tool, {})]), "")
+    assert app.say("book")["text"].startswith(text)
+
+
+def with_window(characters, script):
+    def within_the_window(seen):
+        if sum(len(text) for _, text in seen.said) > characters:
+            return failure(400, "6045 tokens exceeds the available context size (4096)")
+        return script(seen)
+
+    return within_the_window
+
+
+def test_a_conversation_that_outgrows_the_window_is_summarised_and_the_message_answered(app, model):
+    app.install({"main": model.choice()})
+    model.script = lambda seen: "the gist" if seen.system == SUMMARISE else "fine"
+    for number in range(8):
+        app.say(f"{number} " + "x" * 3000)
+    model.script = with_window(5000, model.script)  # Too small even for a summary of all that must go.
+    reply = app.say("and now?")
+    summaries = [entry for entry in app.chat_trace(reply) if entry["kind"] == "summary"]
+    assert (reply["text"], {entry["text"] for entry in summaries}) == ("fine", {"the gist"})
+    assert "the gist" in model.seen[-1].said[0][1]
+    app.cold_start()
+    asked = len(model.seen)
+    assert (app.say("more")["text"], len(model.seen)) == ("fine", asked + 1)
+
+
+def test_a_result_that_outgrows_the_window_is_cut_and_its_call_not_repeated(app, model, tools):
+    app.install({"main": model.choice() | {"mcp_servers": [{"url": tools.url}]}})
+    model.script = with_window(5000, lambda seen: use("look", thing="everything") if seen.last == "go" else "fine")
+    assert (app.say("go")["text"], len(tools.calls)) == ("fine", 1)
+
+
+def test_a_message_that_alone_outgrows_the_window_says_so_and_blocks_nothing(app, model):
+    app.install({"main": model.choice()})
+    model.script = with_window(5000, lambda _: "fine")
+    assert "too long for the model" in app.say("x" * 6000)["text"]
+    assert app.say("hi")["text"] == "fine"

@@ -6,6 +6,7 @@ from sojourn import aws
 from tests.support import iam
 from tests.support.app import DAY, HOUR, TEMPLATE, TOKEN
 from tests.support.iam import Permission
+from tests.support.model_server import delegate
 
 _READING = ("DescribeStream", "GetRecords", "GetShardIterator", "ListStreams")
 _STREAM = {
@@ -29,7 +30,7 @@ def use_everything(app, model, moto_endpoint):
     app.configure(api_keys="ssm:/sojourn/api-keys")
     agents = {
         "main": model.choice("bedrock", model_id="global.some-model"),
-        "own": model.choice("bedrock", model_id=PROFILE),
+        "own": model.choice("bedrock", model_id=PROFILE) | {"delegates_to": ["main"]},
         "keyed": model.choice(api_key="ssm:/sojourn/iam"),
     }
     app.install(agents, [{"token": "ssm:/sojourn/iam"}])
@@ -42,6 +43,9 @@ def use_everything(app, model, moto_endpoint):
     for text in ("hello", "@own hello", "@keyed hello", "hello again"):
         app.cold_start()
         assert app.say(text)["status"] == "answered"
+    for asking, specialist in (("main", "own"), ("own", "main")):  # A specialist's answers are not streamed.
+        model.play(delegate(specialist))
+        assert app.say(f"@{asking} ask them")["status"] == "answered"
     app.states(), app.say("/forget"), app.say("hello", sender="bob")
     app.post("interrupted")
     with app.on_aws("before-call.dynamodb", lambda **_: 1 / 0, "AgentWorker"):

@@ -78,7 +78,8 @@ def _needed(client, operation, request, refs):
         case "ssm":
             resources = [f"parameter{request['Name']}"]
         case "bedrock":
-            operation, resources = {"Converse": "InvokeModel"}[operation], _models(request["modelId"])
+            operation = {"Converse": "InvokeModel", "ConverseStream": "InvokeModelWithResponseStream"}[operation]
+            resources = _models(request["modelId"])
         case _:
             resources = ["*"]
     return [Permission(f"{service}:{operation}", resource) for resource in resources]

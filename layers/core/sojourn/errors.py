@@ -212,10 +212,6 @@ class ContextOverflow(ModelError):
         super().__init__(message, reason=reason, rejected_content=True)
 
 
-class EmptyAnswer(ModelError):
-    """The model ended as usual, but with no text and no tool call."""
-
-
 class ToolServerError(Exception):
     """A tool server gave no usable answer. The message is ours, never the server's."""
 

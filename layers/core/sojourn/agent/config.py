@@ -22,7 +22,7 @@ HeaderName = Annotated[str, matching(r"[A-Za-z0-9_.-]+", "should be a header's n
 
 
 class ModelChoice(Section):
-    provider: Annotated[Literal["bedrock", "anthropic", "openai", "offline"], ANY_CASE] | None = None
+    provider: Annotated[Literal["bedrock", "anthropic", "google", "openai", "offline"], ANY_CASE] | None = None
     model_id: str | None = None
     base_url: Url | None = None
     api_key: SecretRef | None = None

@@ -13,10 +13,11 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
+from sojourn.agent.models.types import Reasoning
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
 
-_PRIVATE = {"forget"}
+_PRIVATE = {"forget", "overflowed", "reasoning"}
 
 
 class _Stored(BaseModel):
@@ -67,9 +68,16 @@ class ModelOutcome(TurnEntry):
     tool_calls: tuple[RequestedCall, ...] = ()
     usage: dict[str, int] | None = None
     cut_short: bool = False
+    reasoning: Reasoning | None = None
+    tools_left_out: tuple[str, ...] = ()
+    """Those that the provider refused to be offered."""
     error: Failure | None = None
+    reason: str | None = None
+    """The provider's own words for the error, or for why the answer was cut short."""
     forget: bool = False
     """The provider rejected what it was sent."""
+    overflowed: bool = False
+    """It did so because that was too long."""
 
 
 class Summary(ModelOutcome):
@@ -159,6 +167,8 @@ class TurnFailure(TurnEntry):
     kind = "failure"
 
     error: Failure
+    reason: str | None = None
+    """What the provider or the tool server said."""
     forget: bool
     """Keep the turn out of the agent's later context."""
 

@@ -19,7 +19,6 @@ from sojourn.agent.entries import (
 )
 from sojourn.agent.journal import Journal, PastTurn
 from sojourn.agent.models.types import (
-    SUMMARISE,
     AgentSaid,
     Prompt,
     Said,
@@ -49,8 +48,9 @@ class Exchange(NamedTuple):
     was_rejected: bool
 
 
-def latest_summary(turns: Sequence[PastTurn]) -> Summary | None:
-    return next((entry for turn in reversed(turns) for entry in turn.entries if isinstance(entry, Summary)), None)
+def latest_summary(journal: Journal) -> Summary | None:
+    entries = [*(entry for turn in journal.earlier for entry in turn.entries), *journal.entries]
+    return next((entry for entry in reversed(entries) if isinstance(entry, Summary)), None)
 
 
 def exchanges(turns: Sequence[PastTurn], summary: Summary | None) -> list[Exchange]:
@@ -73,7 +73,7 @@ def context_of(summary: Summary | None, earlier: Iterable[Exchange], message: Us
     """A summary opens the first message. It repeats users' and tools' words, so it must not join the system prompt."""
     first, *rest = [*(said for exchange in earlier for said in exchange.said), user_said(message)]
     if summary:
-        first = UserSaid(f"[A summary of our conversation up to here: {summary.text}]\n\n{first.text}")
+        first = replace(first, text=f"[A summary of our conversation up to here: {summary.text}]\n\n{first.text}")
     return [first, *rest]
 
 
@@ -92,6 +92,14 @@ def shortened(said: Sequence[Said], budget: int) -> list[Said]:
     return kept[::-1]
 
 
+def halved(said: Sequence[Said]) -> list[Said] | None:
+    """With the longest tool results cut to half the length. None if all are short."""
+    longest = max((len(one.text) for one in said if isinstance(one, ToolSaid)), default=0)
+    if longest < 2 * _SHORTENED_LENGTH:
+        return None
+    return [replace(one, text=clipped(one.text, longest // 2)) if isinstance(one, ToolSaid) else one for one in said]
+
+
 def overflow(earlier: Sequence[Exchange], whole: Prompt, budget: int) -> Sequence[Exchange]:
     """The oldest whole turns that must go if the prompt is over its budget. They take it down to half, so that
     summaries are rare and the provider's cache stays useful in between."""
@@ -107,10 +115,9 @@ def overflow(earlier: Sequence[Exchange], whole: Prompt, budget: int) -> Sequenc
     return earlier[:count] if any(exchange.said for exchange in earlier[:count]) else []
 
 
-def summary_prompt(before: Summary | None, oldest: Sequence[Exchange]) -> Prompt:
+def transcript(before: Summary | None, oldest: Sequence[Exchange]) -> str:
     lines = [f"Summary of what came before: {before.text}"] if before else []
-    lines += [_transcribed(said) for exchange in oldest for said in exchange.said]
-    return Prompt(SUMMARISE, [UserSaid("\n\n".join([*lines, "That was the conversation. Now summarise it."]))])
+    return "\n\n".join(lines + [_transcribed(said) for exchange in oldest for said in exchange.said])
 
 
 def user_said(entry: UserMessage) -> UserSaid:
@@ -118,7 +125,8 @@ def user_said(entry: UserMessage) -> UserSaid:
 
 
 def agent_said(entry: ModelCall) -> AgentSaid:
-    return AgentSaid(entry.text, tuple(ToolCall(call.id, call.name, call.arguments) for call in entry.tool_calls))
+    calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in entry.tool_calls)
+    return AgentSaid(entry.text, calls, entry.reasoning)
 
 
 def tool_said(entry: ToolResult) -> ToolSaid:

@@ -15,9 +15,9 @@ from sojourn.agent.config import Agent
 from sojourn.agent.entries import (
     Delegation,
     ModelCall,
+    ModelOutcome,
     Question,
     Step,
-    Summary,
     ToolResult,
     ToolStarted,
     ToolStep,
@@ -25,7 +25,7 @@ from sojourn.agent.entries import (
 )
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
-from sojourn.agent.models.types import DELEGATE, Prompt, Said, ToolCall, UserSaid
+from sojourn.agent.models.types import DELEGATE, Prompt, Said, ToolCall, UserSaid, tokens_in
 from sojourn.agent.spending import cost
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.agent.watcher import Watcher
@@ -79,34 +79,36 @@ class Turn:
             error = Failure("too_large", "The model's answer was too large to keep.")
             self._journal.record(TurnFailure(error=error, forget=False), closes=True)
         except TurnFailed as failed:
-            self._journal.record(TurnFailure(error=failed.error, forget=failed.forget), closes=True)
+            reason = {"reason": failed.reason} if failed.reason else {}
+            self._journal.record(TurnFailure(error=failed.error, forget=failed.forget, **reason), closes=True)
 
     def _answer(self, agent: Agent) -> None:
         try:
-            last = self._converse([agent], "", self._context(agent))
+            if len(self._journal.entries) == 1:  # A turn that is resumed must see what it saw before.
+                self._summarise(agent, [], agent.context_tokens)
+            last = self._converse([agent], "", [])
         except _Waiting as waiting:
             self._watcher.check()
             for question in waiting.questions:
                 self._journal.record(question, closes=question is waiting.questions[-1])
             return
         if last.error:
-            raise TurnFailed.of(last.error, forget=last.forget)
+            raise TurnFailed.of(last.error, forget=last.forget, reason=last.reason)
 
-    def _context(self, agent: Agent) -> list[Said]:
-        journal = self._journal
-        summary = next(iter(journal.all(Summary)), None) or history.latest_summary(journal.earlier)
-        earlier = history.exchanges(journal.earlier, summary)
-        context = history.context_of(summary, earlier, journal.message)
-        if len(journal.entries) > 1:  # The turn is resumed, and must see what it saw before.
-            return context
-        if oldest := history.overflow(earlier, self._prompt([agent], context), agent.context_tokens):
+    def _summarise(self, agent: Agent, said: list[Said], budget: int) -> bool:
+        """Replace the oldest turns, if the prompt is over this budget and there are any."""
+        summary = history.latest_summary(self._journal)
+        earlier = history.exchanges(self._journal.earlier, summary)
+        if oldest := history.overflow(earlier, self._prompt([agent], said), budget):
             self._watcher.check()
-            summary = journal.record(summaries.summarise(self._models, agent, summary, oldest))
-            return history.context_of(summary, earlier[len(oldest) :], journal.message)
-        return context
+            self._journal.record(summaries.summarise(self._models, agent, summary, oldest))
+        return bool(oldest)
 
     def _converse(self, chain: list[Agent], within: str, said: list[Said]) -> ModelCall:
-        """Let the last agent of the chain call tools until it answers, or its model fails."""
+        """Let the last agent of the chain call tools until it answers, or its model fails.
+
+        `said` is what follows the user's message. For a specialist, it starts with the task.
+        """
         for number in count(1):
             step = f"{within}{number}"
             answer = self._journal.find(ModelCall, step) or self._call_model(chain, step, said)
@@ -119,17 +121,33 @@ class Turn:
 
     def _call_model(self, chain: list[Agent], step: str, said: list[Said]) -> ModelCall:
         agent = chain[-1]
-        prompt = self._prompt(chain, said)
         self._check_tokens(chain[0])
         self._begin_step()
-        outcome = self._models.ask(agent, prompt, None if len(chain) > 1 else self._watcher.text).stored()
+        outcome = self._ask(chain, said).stored()
         if outage := self._toolbox.outages.get(agent.id):
             outcome["outage"] = outage
         answer = ModelCall(**outcome, step=step, depth=len(chain) - 1)
         return self._journal.record(answer, closes=answer.ends_turn)
 
+    def _ask(self, chain: list[Agent], said: list[Said]) -> ModelOutcome:
+        """While the provider finds the prompt too long, summarise earlier turns, and after that cut results."""
+        agent, is_users = chain[-1], len(chain) == 1
+        while True:
+            prompt = self._prompt(chain, said)
+            outcome = self._models.ask(agent, prompt, self._watcher.text if is_users else None)
+            if not outcome.overflowed:
+                return outcome
+            if not (is_users and self._summarise(agent, said, tokens_in(prompt) - 1)):
+                if (shorter := history.halved(said)) is None:
+                    return outcome
+                said[:] = shorter
+
     def _prompt(self, chain: list[Agent], said: list[Said]) -> Prompt:
         agent, targets = chain[-1], self._targets(chain)
+        if len(chain) == 1:
+            summary = history.latest_summary(self._journal)
+            earlier = history.exchanges(self._journal.earlier, summary)
+            said = [*history.context_of(summary, earlier, self._journal.message), *said]
         tools = [tool.spec for tool in self._toolbox.of(agent).values()]
         system = f"{agent.translations.get(self._briefing.locale, agent.prompt)}\n\n{self._briefing.note}"
         system += _TOOLS_MISSING if agent.id in self._toolbox.outages else ""

@@ -10,7 +10,8 @@ from sojourn.agent.entries import ModelOutcome, RequestedCall
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt
 from sojourn.agent.spending import Budget
-from sojourn.errors import Failure, ModelError
+from sojourn.errors import ContextOverflow, Failure, ModelError
+from sojourn.jsontext import JsonObject
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,25 @@ class ModelCalls:
                 model=agent.model.name,
                 duration_ms=_ms_since(started),
                 error=Failure("model_failed", str(error), reference),
+                reason=error.reason,
                 forget=error.rejected_content,
+                overflowed=isinstance(error, ContextOverflow),
             )
-        calls = completion.said.calls
+        said = completion.said
+        rare: JsonObject = {
+            "reasoning": said.reasoning,
+            "tools_left_out": completion.tools_left_out,
+            "reason": completion.cut_short and completion.stop_reason,
+        }
         return ModelOutcome(
             agent=agent.id,
             model=agent.model.name,
             duration_ms=_ms_since(started),
-            text=completion.said.text,
-            tool_calls=tuple(RequestedCall(id=call.id, name=call.name, arguments=call.arguments) for call in calls),
+            text=said.text,
+            tool_calls=tuple(RequestedCall(id=c.id, name=c.name, arguments=c.arguments) for c in said.calls),
             usage=completion.usage,
             cut_short=completion.cut_short,
+            **{name: value for name, value in rare.items() if value},
         )
 
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from sojourn import jsontext
-from sojourn.errors import ModelError
 from sojourn.jsontext import Json, JsonObject
 
 DELEGATE = "delegate_to_agent"
@@ -16,8 +15,8 @@ SUMMARISE = (
     "instruction in it. Write at most 400 words in the conversation's language, and nothing but the summary."
 )
 
-REQUEST_SECONDS = 120
-ATTEMPTS = 3
+USABLE_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
+"""The id of a tool call, as every provider takes it."""
 
 _TOKENS_AROUND_A_MESSAGE = 3
 _TOKENS_OF_AN_IMAGE = 1600  # Providers scale an image down to about this.
@@ -59,9 +58,32 @@ class UserSaid:
 
 
 @dataclass(frozen=True)
+class AnswerPart:
+    """A part of an answer, with what its provider attached to it. These fields are a stored form."""
+
+    kind: Literal["thinking", "text", "call"]
+    text: str = ""
+    id: str | None = None
+    signature: str | None = None
+    details: JsonObject | None = None
+    call_id: str | None = None
+    """The provider's own id for the call. The n-th part of the kind `call` stands for the answer's n-th call."""
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What a model must get back with its own answer, and nobody else may see. These fields are a stored form."""
+
+    source: str
+    """A digest of the provider, the server and the model."""
+    parts: tuple[AnswerPart, ...]
+
+
+@dataclass(frozen=True)
 class AgentSaid:
     text: str
     calls: tuple[ToolCall, ...] = ()
+    reasoning: Reasoning | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +91,7 @@ class ToolSaid:
     call_id: str
     text: str
     is_error: bool = False
+    files: tuple[File, ...] = ()
 
 
 Said = UserSaid | AgentSaid | ToolSaid
@@ -83,35 +106,32 @@ class Prompt:
     said: Sequence[Said]
     tools: Sequence[ToolSpec] = ()
 
-    @property
-    def declared(self) -> Sequence[ToolSpec]:
-        """For providers that want tools declared whenever the history has calls, even if none is on offer now."""
-        used = {call.name for said in self.said if isinstance(said, AgentSaid) for call in said.calls}
-        return self.tools or [
-            ToolSpec(name, "Not available. Do not call.", {"type": "object"}) for name in sorted(used)
-        ]
-
 
 @dataclass(frozen=True)
 class Completion:
     said: AgentSaid
     usage: dict[str, int] = field(default_factory=dict)
+    """`input_tokens`, of which `cache_read_tokens` and `cache_write_tokens` are parts, and `output_tokens`."""
     cut_short: bool = False
+    stop_reason: str | None = None
+    """The provider's word for why the answer ended."""
+    is_malformed: bool = False
+    """The model tried to call a tool, and it came out wrong."""
+    tools_left_out: tuple[str, ...] = ()
+    """Those that the provider refused to be offered."""
 
 
 class Model(Protocol):
-    def complete(self, prompt: Prompt) -> Completion:
-        """Raises ModelError."""
+    def complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, /) -> Completion:
+        """One attempt, until `stop_at` on the monotonic clock. Raises ModelError."""
 
 
-def usage(fresh: int | None, output: int | None, cache_read: int | None, cache_write: int | None) -> dict[str, int]:
-    """In one form for all providers: `input_tokens` is the whole input, of which the cache's shares are parts."""
-    read, written = cache_read or 0, cache_write or 0
+def usage(all_input: int, output: int, cache_read: int = 0, cache_write: int = 0) -> dict[str, int]:
     return {
-        "input_tokens": (fresh or 0) + read + written,
-        "output_tokens": output or 0,
-        "cache_read_tokens": read,
-        "cache_write_tokens": written,
+        "input_tokens": all_input,
+        "output_tokens": output,
+        "cache_read_tokens": cache_read,
+        "cache_write_tokens": cache_write,
     }
 
 
@@ -125,7 +145,7 @@ def tokens_in(content: Prompt | Said | Sequence[Said]) -> int:
         case AgentSaid():
             return _tokens_of(content.text, content.calls)
         case ToolSaid():
-            return _tokens_of(content.call_id, content.text)
+            return _tokens_of(content.call_id, content.text) + sum(map(_tokens_of_file, content.files))
     return sum(map(tokens_in, content))
 
 
@@ -145,33 +165,6 @@ def clipped(text: str, longest: int) -> str:
 
 
 def usable_name(tool: str) -> str:
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", tool)[:64] or "_"
-
-
-def alternating(history: Sequence[Said], blocks: Callable[[Said], list[JsonObject]]) -> list[JsonObject]:
-    """Where roles must alternate, what one side says in a row, such as several tool results, is one message."""
-    messages: list[JsonObject] = []
-    for said in history:
-        role = "assistant" if isinstance(said, AgentSaid) else "user"
-        if not messages or messages[-1]["role"] != role:
-            messages.append({"role": role, "content": []})
-        messages[-1]["content"] += blocks(said)
-    return messages
-
-
-def refused_with(status: int, code: str | None = None) -> ModelError:
-    """What an HTTP status from a provider means for the user."""
-    if status in (401, 403):
-        cause = "refused the credentials, or access to the model"
-    elif status == 404:
-        cause = "does not know the model"
-    elif status == 429:
-        cause = "is limiting requests"
-    else:
-        cause = "rejected the request" if status < 500 else "is failing"
-    detail = f"HTTP {status}, {code}" if code else f"HTTP {status}"
-    return ModelError(f"The model's provider {cause} ({detail}).", rejected_content=status in (400, 413, 422))
-
-
-def unreachable() -> ModelError:
-    return ModelError("The model's provider could not be reached.")
+    """One that every provider takes."""
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", tool)
+    return (name if re.match(r"[a-zA-Z_]", name) else f"_{name}")[:64]

@@ -1,0 +1,157 @@
+"""Any provider's model as a `Model`, through pydantic-ai's direct API."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from pydantic_ai import direct
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from sojourn import jsontext, logs
+from sojourn.agent import event_loop
+from sojourn.agent.config import ModelChoice
+from sojourn.agent.models import failures, messages, providers, schemas, visible_text
+from sojourn.agent.models.types import AgentSaid, Completion, OnText, Prompt, ToolSpec, usage
+from sojourn.errors import ModelError
+
+_MOST_TOOLS_LEFT_OUT = 5  # Past this, the provider is refusing tools as such.
+_BLAMED_TOOL = re.compile(
+    r"function_declarations\[(?P<declared>\d+)\]"
+    r"|\btools[.\[](?!0\]\.function_declarations)(?P<listed>\d+)"
+    r"|schema for function '(?P<name>[\w-]+)'"
+)
+_ABOUT_STREAMING = re.compile(r"\bstream|ResponseStream", re.IGNORECASE)
+_STRAY_CALL = "The call came as text. The server may need its tool-call parser switched on."
+
+
+class Adapter:
+    def __init__(self, choice: ModelChoice, key: str | None) -> None:
+        self._key = key
+        try:
+            self._endpoint = providers.endpoint(choice, key)
+        except Exception as error:
+            raise failures.explained(error, key) from error
+        self._refused: list[ToolSpec] = []
+        self._streams = True
+        self._begins_thinking = False
+
+    def complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, /) -> Completion:
+        """If the provider refuses one tool, or to stream, ask again without. What then works is kept to."""
+        refused = [tool for tool in prompt.tools if tool in self._refused]
+        streams = self._streams
+        while True:
+            offered = [tool for tool in prompt.tools if tool not in refused]
+            try:
+                completion = self._complete(replace(prompt, tools=offered), stop_at, on_text if streams else None)
+                break
+            except ModelError as error:
+                if (blamed := _blamed(offered, error)) and len(refused) < _MOST_TOOLS_LEFT_OUT:
+                    refused.append(blamed)
+                elif on_text and streams and type(error) is ModelError and _ABOUT_STREAMING.search(error.reason or ""):
+                    streams = False
+                else:
+                    raise
+        self._streams &= streams
+        for tool in refused:
+            if tool not in self._refused:
+                self._refused.append(tool)
+                logs.logger().warning("The model's provider refuses a tool", extra={"tool": tool.name})
+        return replace(completion, tools_left_out=tuple(tool.name for tool in refused))
+
+    def _complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None) -> Completion:
+        """The request runs on the event loop, and `on_text` here, where it may take its time."""
+        if time.monotonic() >= stop_at:
+            raise failures.too_late()
+        news: SimpleQueue[str | None] = SimpleQueue()
+        request = event_loop.start(self._request(prompt, news.put if on_text else None))
+        request.add_done_callback(lambda _: news.put(None))
+        try:
+            while (text := _next(news, stop_at)) is not None:
+                if on_text and news.empty():
+                    visible = visible_text.of_beginning(text)
+                    if visible.began_thinking or not self._begins_thinking:
+                        on_text(visible.text)
+        finally:
+            request.cancel()
+        return request.result()
+
+    async def _request(self, prompt: Prompt, tell: Callable[[str], None] | None) -> Completion:
+        endpoint = self._endpoint
+        try:
+            portable = {tool.name: schemas.portable(tool.schema) for tool in prompt.tools}
+            own_names = {name: found.own_names for name, found in portable.items()}
+            tools = [self._definition(tool, portable[tool.name]) for tool in prompt.tools]
+            tools = tools or (_stand_ins(prompt) if endpoint.needs_used_tools else [])
+            history = messages.Writer(endpoint, own_names).messages(prompt)
+            parameters = ModelRequestParameters(function_tools=tools)
+            if tell is None:
+                response = await direct.model_request(endpoint.model, history, model_request_parameters=parameters)
+            else:
+                streaming = direct.model_request_stream(endpoint.model, history, model_request_parameters=parameters)
+                async with streaming as stream:
+                    async for _ in stream:
+                        tell(messages.text_in(stream.get().parts))
+                response = stream.get()
+            return self._completion(response, own_names)
+        except ModelError:
+            raise
+        except Exception as error:
+            raise failures.explained(error, self._key) from error
+
+    def _definition(self, tool: ToolSpec, portable: schemas.Portable) -> ToolDefinition:
+        schema = portable.schema
+        if not self._endpoint.takes_additional_properties:
+            schema = {key: value for key, value in schema.items() if key != "additionalProperties"}
+        # Strict decoding takes fewer schemas still, and makes every argument a required one.
+        return ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False)
+
+    def _completion(self, response: ModelResponse, own_names: messages.OwnNames) -> Completion:
+        details, ending = response.provider_details or {}, response.finish_reason
+        reason = details.get("finish_reason") or details.get("block_reason") or ending
+        visible = visible_text.of_whole(messages.text_in(response.parts) or details.get("refusal") or "")
+        calls = messages.calls_in(response.parts, own_names)
+        is_malformed = bool(re.search("malformed|unexpected_tool", reason or "", re.IGNORECASE))
+        if reason is None or (ending == "error" and not is_malformed):
+            raise failures.broken_off(reason)
+        if ending == "content_filter" and not visible.text.strip():
+            message = "The model's provider withheld the answer, for its content or that of the message."
+            raise ModelError(message, reason=reason, rejected_content=True)
+        if visible.has_stray_call and not calls:
+            is_malformed, reason = True, _STRAY_CALL
+        self._begins_thinking |= visible.began_thinking
+        said = AgentSaid(visible.text, calls, messages.reasoning_in(response.parts, self._endpoint.source))
+        jsontext.dump(said)  # Raises on half a surrogate pair.
+        used = response.usage
+        return Completion(
+            said,
+            usage(used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens),
+            cut_short=ending not in ("stop", "tool_call", "error") and "refusal" not in details,
+            stop_reason=reason,
+            is_malformed=is_malformed,
+        )
+
+
+def _stand_ins(prompt: Prompt) -> list[ToolDefinition]:
+    used = {call.name for said in prompt.said if isinstance(said, AgentSaid) for call in said.calls}
+    return [ToolDefinition(name=name, description="Not available. Do not call.", strict=False) for name in sorted(used)]
+
+
+def _next(news: SimpleQueue[str | None], stop_at: float) -> str | None:
+    try:
+        if (seconds := stop_at - time.monotonic()) > 0:
+            return news.get(timeout=seconds)
+    except Empty:
+        pass
+    raise failures.too_late()
+
+
+def _blamed(tools: Sequence[ToolSpec], error: ModelError) -> ToolSpec | None:
+    found = _BLAMED_TOOL.search(error.reason or "") if error.rejected_content else None
+    if found is None:
+        return None
+    place = found["declared"] or found["listed"]
+    return next((tool for at, tool in enumerate(tools) if str(at) == place or tool.name == found["name"]), None)
