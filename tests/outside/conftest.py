@@ -1,6 +1,10 @@
 import pytest
+from playwright.sync_api import expect
 
+from sojourn_client import Client
 from tests.support.browser import chromium
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -20,3 +24,9 @@ def page(browser):
     yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url) as client:
+        yield client

@@ -23,7 +23,7 @@ class Pages:
 
     @route("GET", "/")
     def start(self, request: Request) -> Response:
-        return _page("start", root="./")
+        return _page("sandboxes", root="./")
 
     @route("GET", "/chat")
     def chat(self, request: Request) -> Response:
@@ -32,7 +32,7 @@ class Pages:
     @route("GET", "/view/{id}")
     def viewer(self, request: Request, id: str) -> Response:
         """The same page for every sandbox. Its token is in the fragment, which browsers do not send."""
-        return _page("viewer", root="../")
+        return _page("sandboxes", root="../")
 
     @route("GET", "/static/{name}")
     def static(self, request: Request, name: str) -> Response:

@@ -31,7 +31,6 @@ export function Connect({ made, api, isNew }) {
     <${Copyable} name="the task" text=${`Use the sojourn tools. ${tasks[turn % tasks.length]?.prompt ?? general}`} />
     <p class="muted">
       It will find ${collections.map(([name, { count, key }]) => `${name} (${plural(count, "record")}, by ${key ?? "number"})`).join(", ")}.
-      ${made.files.flatMap((file) => (file.notes ?? []).map((note) => ` ${file.name}: ${note}`))}
     </p>
     <details><summary class="muted">Owner's token, for the CLI and the API</summary><${Copyable} name="the token" text=${made.token} /></details>
   </details>`;

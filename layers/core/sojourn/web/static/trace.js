@@ -1,5 +1,6 @@
 // The calls, grouped by run.
 
+import { takesCalls } from "./status.js";
 import { compact, html, Json, Lazy, millis, plural, useMemo, useState } from "./ui.js";
 
 const OUTCOMES = {
@@ -29,11 +30,12 @@ export const Changes = ({ changes, sides: [left, right] = ["before", "after"], t
 
 const faultName = (fault) => [fault.error && "error", fault.lose_result && "lost result", fault.delay_ms && "delay"].filter(Boolean).join(", ");
 
-export function Call({ entry, number }) {
+/** `gist` takes the place of the arguments in its summary. */
+export function Call({ entry, number, gist }) {
   const summary = html`
     <span class="muted number">${number}</span>
     <strong>${entry.tool}</strong>
-    <code class="muted arguments">${compact(entry.arguments).slice(0, 300)}</code>
+    ${gist ?? html`<code class="muted arguments">${compact(entry.arguments).slice(0, 300)}</code>`}
     ${entry.fault && html`<span class="badge fault">fault: ${faultName(entry.fault)}</span>`}
     ${!entry.ok && html`<span class="badge error">${entry.error.code}</span>`}
     ${entry.changes.length > 0 && html`<span class="badge active">${entry.changes.length} changed</span>`}
@@ -58,7 +60,7 @@ export function runsOf(entries) {
   return runs.map((run) => ({ ...run, name: `Run ${run.run}${run.label ? `: ${run.label}` : ""}` }));
 }
 
-export function Trace({ entries }) {
+export function Trace({ status, entries }) {
   const [text, setText] = useState("");
   const [outcome, setOutcome] = useState("All calls");
   const runs = useMemo(() => runsOf(entries).reverse(), [entries]);
@@ -73,7 +75,7 @@ export function Trace({ entries }) {
     ${runs.map(({ run, name, calls }) => html`<section key=${run} class="run">
       <h2>${name} <span class="muted">${plural(calls.length, "call")}</span></h2>
       ${calls.map((entry, index) => passes(entry) && html`<${Call} key=${entry.seq} entry=${entry} number=${index + 1} />`)}
-      ${!calls.some(passes) && html`<p class="empty">${calls.length ? "No call matches the filter." : "No calls in this run. They appear here as they happen."}</p>`}
+      ${!calls.some(passes) && html`<p class="empty">${calls.length ? "No call matches the filter." : `No calls in this run.${run === status.run && takesCalls(status) ? " They appear here as they happen." : ""}`}</p>`}
     </section>`)}
   `;
 }

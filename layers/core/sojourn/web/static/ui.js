@@ -2,7 +2,7 @@
 
 import { h, render } from "preact";
 import { now } from "./api.js";
-import { useEffect, useState } from "./hooks.js";
+import { useEffect, useRef, useState } from "./hooks.js";
 import htm from "./htm.js";
 
 export * from "./hooks.js";
@@ -17,8 +17,18 @@ export const millis = (ms) => (ms < 1000 ? `${ms < 10 ? ms.toFixed(1) : Math.rou
 
 export const Json = ({ value }) => html`<pre tabindex="0">${JSON.stringify(value, null, 2)}</pre>`;
 
-export const Problem = ({ problem }) =>
-  problem && html`<p class="problem" role="alert"><strong>${problem.detail ?? problem.message}</strong> ${problem.remedy}</p>`;
+const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g;
+
+/** With `reveal`, it scrolls into sight. `children` take the place of the remedy, which is written for programs. */
+export function Problem({ problem, reveal, children }) {
+  const box = useRef();
+  useEffect(() => void (reveal && box.current?.scrollIntoView({ block: "nearest" })), [problem]);
+  if (!problem) return null;
+  const detail = problem.detail ?? problem.message;
+  return html`<div class=${children ? "question" : "problem"} role="alert" ref=${box}>
+    <strong>${problem.code === "invalid_data" ? detail : detail.replace(TIME, when)}</strong> ${children ?? problem.remedy}
+  </div>`;
+}
 
 export function Countdown({ until }) {
   const [, redraw] = useState();
@@ -35,7 +45,7 @@ export function Countdown({ until }) {
 export function Copyable({ text, name }) {
   const [said, say] = useState("");
   useEffect(() => say(""), [text]);
-  const copy = () => navigator.clipboard.writeText(text).then(() => say("Copied"), () => say("Select it to copy"));
+  const copy = () => (navigator.clipboard?.writeText(text) ?? Promise.reject()).then(() => say("Copied"), () => say("Select it to copy"));
   return html`<div class="copyable">
     <pre tabindex="0">${text}</pre>
     <button type="button" aria-label=${`Copy ${name}`} onClick=${copy}><span aria-live="polite">${said || "Copy"}</span></button>
@@ -55,7 +65,7 @@ export function Lazy({ summary, content, ...attributes }) {
   </details>`;
 }
 
-/** Runs `step` now and after each pause, while the tab is visible, until it returns false. */
+/** Runs `step` now and after each pause, while the tab is visible, until it returns false. It may return its own pause. */
 export function usePolling(step, pause, dependencies) {
   useEffect(() => {
     let timer, busy, over;
@@ -63,9 +73,14 @@ export function usePolling(step, pause, dependencies) {
       clearTimeout(timer);
       if (document.hidden || busy || over) return;
       busy = true;
-      if ((await step()) === false) over = true;
-      busy = false;
-      timer = setTimeout(run, pause);
+      let outcome;
+      try {
+        outcome = await step();
+      } finally {
+        busy = false;
+        over ||= outcome === false;
+        timer = setTimeout(run, typeof outcome === "number" ? outcome : pause);
+      }
     }
     run();
     document.addEventListener("visibilitychange", run);
@@ -76,28 +91,39 @@ export function usePolling(step, pause, dependencies) {
   }, dependencies);
 }
 
-/** `[value, problem]` of a request, made again when the dependencies change. An overtaken answer is dropped. */
+const RETRY_PAUSE = 2000;
+
+/** `[value, problem]` of a request, made again when the dependencies change or after an outage. An overtaken answer is dropped. */
 export function useAnswer(request, dependencies) {
   const [outcome, setOutcome] = useState([]);
   useEffect(() => {
     let current = true;
-    request().then((value) => current && setOutcome([value]), (problem) => current && setOutcome([undefined, problem]));
+    function fail(problem) {
+      setOutcome([undefined, problem]);
+      if (problem.code === "unreachable" || problem.status >= 500 || problem.status === 429) setTimeout(run, RETRY_PAUSE);
+    }
+    const run = () => current && request().then((value) => current && setOutcome([value]), (problem) => current && fail(problem));
+    run();
     return () => (current = false);
   }, dependencies);
   return outcome;
 }
 
-/** `[act, busy, problem]`: `act` runs something that the user asked for. */
-export function useAction() {
-  const [[busy, problem], setState] = useState([false]);
+/** `[act, busy, problem]`: `act` runs something that the user asked for; if `alone`, not while another runs. */
+export function useAction({ alone = false } = {}) {
+  const [busy, setBusy] = useState(false);
+  const [problem, setProblem] = useState();
+  const running = useRef(0);
   async function act(action) {
-    setState([true]);
+    if (alone && running.current) return;
+    setBusy(++running.current > 0);
+    setProblem();
     try {
       await action();
-      setState([false]);
     } catch (failure) {
-      setState([false, failure]);
+      setProblem(failure);
     }
+    setBusy(--running.current > 0);
   }
   return [act, busy, problem];
 }
