@@ -31,6 +31,15 @@ def orders(count: int, seed: int = 1) -> Data:
     }
 
 
+def declared_tools(count: int) -> list[dict[str, Any]]:
+    """`get_record`, as the benchmark calls it, among others with descriptions of their own."""
+    random = Random(1)
+    schema = {"type": "object", "properties": {"collection": {"type": "string"}, "id": {"type": "string"}}}
+    getting = {"inputSchema": {**schema, "required": ["id"]}, "op": "get", "collection": "orders", "id": "$id"}
+    names = ["get_record", *(f"get_{number}" for number in range(1, count))]
+    return [{"name": name, "description": prose(random, 60), **getting} for name in names]
+
+
 @cache
 def retail() -> tuple[str, Data]:
     """The name of the data, and 1,550 records."""

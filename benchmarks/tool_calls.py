@@ -20,10 +20,11 @@ _addresses = (f"198.18.{number // 250}.{number % 250}" for number in count())
 class Box:
     """One sandbox of one contender, with an agent at an address of its own."""
 
-    def __init__(self, name: str, contender: Contender, data: inputs.Data, delay: float = 0) -> None:
+    def __init__(self, name: str, contender: Contender, data: inputs.Data, delay: float = 0, tools: int = 0) -> None:
         self.name, self.contender, self.address = name, contender, next(_addresses)
         self._keys, self._random, self._calls = list(data["orders"]), Random(1), count()
-        request = event("POST", "/v1/sandboxes", {"data": data}, address=self.address)
+        body = {"data": data} | ({"tools": inputs.declared_tools(tools)} if tools else {})
+        request = event("POST", "/v1/sandboxes", body, address=self.address)
         self.creation = contender.do("handle" if name == "ours" else "create", request, delay=delay)
         self.made = (
             json.loads(self.creation["result"]["body"]) if name == "ours" else {"mcp_url": self.creation["result"]}
@@ -98,6 +99,11 @@ def unseen_growth() -> Figures:
             samples[name].append(box.call(is_write=False))
             reset = event("POST", f"/v1/sandboxes/{box.made['id']}/reset", token=box.made["token"])
             samples[f"{name}_reset"].append(ours.do("handle", reset))
+        for tools in (3, 300) * 3:
+            box = Box("ours", ours, inputs.orders(1500), tools=tools)
+            box.age(50, writes=0)
+            ours.do("forget")
+            samples[f"{tools}_tools"].append(box.call(is_write=False))
     return _summaries(samples)
 
 

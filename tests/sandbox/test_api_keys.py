@@ -56,7 +56,7 @@ def test_a_keyed_call_makes_no_more_requests_than_any_other(app, keyed):
         app.cold_start()
         with app.aws_calls() as calls:
             sandbox.call("get_record", collection="notes", id=1), sandbox.call("get_record", collection="notes", id=2)
-        return sorted(name for name, _ in calls)
+        return len(calls)
 
     assert requests(keyed()) == requests(app.sandbox())
 

@@ -54,9 +54,9 @@ def test_an_instance_that_never_saw_the_sandbox_reads_neither_the_log_nor_the_co
     app.cold_start()
     with app.aws_calls() as calls:
         assert sandbox.call("get_record", collection="notes", id=1)["record"]["text"] == "new"
-    assert operations(calls) == ["Query", "BatchGetItem", "PutItem"]
-    [batch] = calls[1][1]["RequestItems"].values()
-    assert (calls[0][1]["Limit"], len(batch["Keys"])) == (2, 2)
+    assert operations(calls) == ["Query", "Query", "BatchGetItem", "PutItem"]
+    [batch] = calls[2][1]["RequestItems"].values()
+    assert (sorted(query["Limit"] for _, query in calls[:2]), len(batch["Keys"])) == ([1, 2], 1)
 
 
 def test_a_long_run_of_changes_is_read_whole(app):

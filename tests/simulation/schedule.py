@@ -39,6 +39,16 @@ _SETTINGS = {
 }
 
 
+class _AtOnce:
+    """A thread that does its work as it is started."""
+
+    def __init__(self, target, args):
+        self.start = lambda: target(*args)
+
+    def join(self):
+        pass
+
+
 class _OneAfterAnother(Executor):
     def __init__(self, _threads):
         self.map = map
@@ -127,6 +137,7 @@ def _taking_over(it):
             "sojourn.logs.report": lambda *failure, **facts: it.schedule.report(*failure, **facts),
             "sojourn.sessions.sweep.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.chat.budget.limits.ThreadPoolExecutor": _OneAfterAnother,
+            "sojourn.sandbox.data.look_ahead.Thread": _AtOnce,
             "sojourn.sandbox.limits.rate.BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
             "sojourn.chat.queue.leased": _leased_once,
             "sojourn.settings.Settings.from_environment": lambda: settings,

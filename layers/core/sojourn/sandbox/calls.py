@@ -9,10 +9,9 @@ from sojourn.clock import Instant
 from sojourn.errors import DataLimit, Refusal, StorageError, TooLarge, ToolError
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import faults
-from sojourn.sandbox.data.changes import growth, growth_in_bytes
 from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.entries import CALL, CallEntry, CallFailure
-from sojourn.sandbox.faults import Effect
+from sojourn.sandbox.faults import Strike
 from sojourn.sandbox.model import SandboxSession
 from sojourn.sandbox.tools.function import Tool
 from sojourn.sessions.lifecycle import Draft
@@ -70,7 +69,7 @@ def draft_call(
         nth = totals.tool_calls.get(call.tool, 0) + 1
         totals = replace(totals, tool_calls={**totals.tool_calls, call.tool: nth})
         struck = faults.strike(sandbox.faults, call.tool, nth, sandbox.setup.seed)
-    effect = struck or Effect()
+    effect = struck or Strike()
 
     started = time.perf_counter()
     canned = call.tool in tools and tools[call.tool].is_canned
@@ -80,10 +79,9 @@ def draft_call(
             raise ToolError(effect.error, code="unavailable")
         result = call.run(tools, records)
         if changes := records.changes():
-            count = totals.records + sum(map(growth, changes))
-            size = totals.data_bytes + sum(map(growth_in_bytes, changes))
-            limits.check_data(count, size)
-            totals = totals.with_write_at(seq, count, size)
+            grown = totals.with_write_at(seq, changes)
+            limits.check_data(grown.records, grown.data_bytes)
+            totals = grown
         entry = replace(entry, result=result, changes=changes)
     except ToolError as error:
         entry = replace(entry, error=CallFailure(error.code, error.message))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from sojourn.errors import DataLimit
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.data.changes import Change
-from sojourn.sandbox.faults import Effect, Fault
+from sojourn.sandbox.faults import Fault, Strike
 from sojourn.sessions.lifecycle import Entry
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class CallEntry:
     """The one cap that a call can meet and still be traced."""
     changes: Sequence[Change] = ()
     duration_ms: float = 0
-    fault: Effect | None = None
+    fault: Strike | None = None
     canned: bool = False
     """The tool gives a fixed answer, whatever the data."""
     key: str | None = None
@@ -80,7 +80,7 @@ class CallEntry:
             error=CallFailure.from_stored(stored["error"]) if "error" in stored else None,
             refusal=DataLimit(*stored["refusal"]) if "refusal" in stored else None,
             duration_ms=stored["duration_ms"],
-            fault=Effect.from_stored(stored["fault"]) if "fault" in stored else None,
+            fault=Strike.from_stored(stored["fault"]) if "fault" in stored else None,
             canned=stored.get("canned", False),
             key=stored.get("key"),
         )

@@ -22,7 +22,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 @dataclass(frozen=True)
-class Effect:
+class Strike:
     """What faults do to one call."""
 
     error: str | None = None
@@ -80,7 +80,7 @@ class Fault(Input):
         return f"HTTP {self.status}: {_PHRASES.get(self.status, 'Error')}."
 
     def stored(self) -> shapes.PlannedFault:
-        effect = Effect(self.error, self.lose_result, self.delay_ms or 0, self.status)
+        effect = Strike(self.error, self.lose_result, self.delay_ms or 0, self.status)
         stored = cast("shapes.PlannedFault", {"tool": self.tool, **effect.stored()})
         if self.on_call is not None:
             stored["on_call"] = self.on_call
@@ -113,7 +113,7 @@ def check_tools(faults: Sequence[Fault], tools: Collection[str]) -> None:
             raise InvalidRequest(detail, "Name one of the sandbox's tools.")
 
 
-def strike(faults: Sequence[Fault], tool: str, nth: int, seed: int | str) -> Effect | None:
+def strike(faults: Sequence[Fault], tool: str, nth: int, seed: int | str) -> Strike | None:
     """What happens to the run's nth call of this tool: the first error or loss that applies, and the longest delay."""
     striking = [
         fault
@@ -124,4 +124,4 @@ def strike(faults: Sequence[Fault], tool: str, nth: int, seed: int | str) -> Eff
     if not striking:
         return None
     first = next((fault for fault in striking if fault.message or fault.lose_result), striking[0])
-    return Effect(first.message, first.lose_result, max(fault.delay_ms or 0 for fault in striking), first.status)
+    return Strike(first.message, first.lose_result, max(fault.delay_ms or 0 for fault in striking), first.status)

@@ -75,7 +75,7 @@ class SandboxSession:
         totals = self.totals
         if seq is not None and seq != self.session.seq:
             totals = self._totals_in(self._entry(seq) if seq else None)
-        return Snapshot(self.store, self.session.id, self.setup.collections, totals.writes)
+        return Snapshot(self.store, self.session.id, self.setup.collections, totals.writes, totals.touched)
 
     def span(self, run: int) -> tuple[int, int]:
         """The seqs at which a run starts (its reset; 0 for the first run) and ends."""

@@ -1,11 +1,12 @@
 """What a sandbox has used so far. Every entry carries it, so that nobody has to read the log to append to it."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from sojourn.jsontext import JsonObject
+from sojourn.sandbox.data.changes import Change, Touched, growth, growth_in_bytes
 
 
 class KeyHints(NamedTuple):
@@ -35,6 +36,7 @@ class Totals:
     """The seq of each reset."""
     writes: tuple[int, ...] = ()
     """The seq of each call of this run that changed data."""
+    touched: Touched = field(default_factory=Touched)
     faults_at: int = 0
     """The seq of the reset that set the faults in force; 0 for those that the sandbox began with."""
     tool_calls: Mapping[str, int] = field(default_factory=dict)
@@ -52,12 +54,18 @@ class Totals:
         """The seq of the reset that began this run; 0 for the first."""
         return self.resets[run - 2] if run > 1 else 0
 
-    def with_write_at(self, seq: int, records: int, data_bytes: int) -> Self:
-        return replace(self, writes=(*self.writes, seq), records=records, data_bytes=data_bytes)
+    def with_write_at(self, seq: int, changes: Sequence[Change]) -> Self:
+        return replace(
+            self,
+            writes=(*self.writes, seq),
+            touched=self.touched.plus(changes),
+            records=self.records + sum(map(growth, changes)),
+            data_bytes=self.data_bytes + sum(map(growth_in_bytes, changes)),
+        )
 
     def with_reset_at(self, seq: int, start: "Totals") -> Self:
-        fresh = replace(self, writes=(), tool_calls={}, records=start.records, data_bytes=start.data_bytes)
-        return replace(fresh, resets=(*self.resets, seq))
+        fresh = replace(self, writes=(), touched=Touched(), tool_calls={})
+        return replace(fresh, records=start.records, data_bytes=start.data_bytes, resets=(*self.resets, seq))
 
     def with_key_at(self, seq: int, key: str | None) -> Self:
         return replace(self, key_hints=self.key_hints.plus(seq, key))
@@ -70,6 +78,7 @@ class Totals:
             "trace_bytes": self.trace_bytes,
             "resets": self.resets,
             "changed": _packed(self.writes, start=self.run_start(self.run)),
+            "touched": self.touched.stored(),
             "faults_at": self.faults_at,
             "tool_calls": self.tool_calls,
             "key_marks": self.key_hints.by_seq,
@@ -84,6 +93,7 @@ class Totals:
             trace_bytes=stored["trace_bytes"],
             resets=tuple(stored["resets"]),
             writes=_unpacked(stored["changed"], start=max(stored["resets"], default=0)),
+            touched=Touched.from_stored(stored.get("touched")),
             faults_at=stored["faults_at"],
             tool_calls=stored["tool_calls"],
             key_hints=KeyHints(stored["key_marks"]),

@@ -17,6 +17,7 @@ from sojourn.sandbox.calls import Call, draft_call
 from sojourn.sandbox.catalog import Catalog
 from sojourn.sandbox.create.idempotency import reused_key
 from sojourn.sandbox.credentials import Access, Right
+from sojourn.sandbox.data.look_ahead import LookAhead
 from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.data.snapshot import Snapshot
 from sojourn.sandbox.entries import RESET, CallEntry, ResetEntry, call_in, reset_in
@@ -73,7 +74,13 @@ class SandboxService:
         return Grader(sandbox, run, self.tools(sandbox), partial(self._records, sandbox)).grade(checks)
 
     def call(self, access: Access, call: Call, idempotency_key: str | None = None) -> shapes.Outcome:
-        return self.call_chosen(access, lambda _: call, idempotency_key).outcome()
+        with LookAhead(self._sessions.store, access.sandbox_id, call.arguments) as ahead:
+
+            def choose(_: Mapping[str, Tool]) -> Call:
+                ahead.wait()  # The header is here, and the tool is about to read.
+                return call
+
+            return self.call_chosen(access, choose, idempotency_key).outcome()
 
     def call_chosen(
         self, access: Access, choose: Callable[[Mapping[str, Tool]], Call], idempotency_key: str | None

@@ -68,6 +68,7 @@ class SessionStore:
     """Headers, parts and entries never change, so they are cached; the tail moves, so it is only a hint."""
 
     def __init__(self, table: Table) -> None:
+        self.capacity = table.capacity
         self._table = table
         self._cache: LRUCache[Key, _Cached] = LRUCache(_CACHED_JSON_BYTES, lambda kept: kept.size + _SLOT_OVERHEAD)
         self._lock = threading.Lock()
@@ -132,6 +133,11 @@ class SessionStore:
         if len(found) < len(set(keys)) or any(entry.kind == DELETE for entry in entries):
             raise SessionNotFound  # Cleanup got there first.
         return entries, values[len(seqs) :]
+
+    def keep_first_part(self, session_id: str, first: str, last: str) -> None:
+        """Fetch into the cache the first part with a name in this range, if there is one."""
+        if found := next(self._table.query(_PARTITION + session_id, _PART + first, _PART + last, page=1), None):
+            self._opened(found)
 
     def entries(self, session_id: str, first: int, last: int, page: int) -> Iterator[Entry]:
         """A stretch of the log, read once and not kept."""

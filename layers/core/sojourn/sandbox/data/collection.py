@@ -17,6 +17,7 @@ MAX_RECORD_BYTES = 64 * 1024
 MAX_ID_LENGTH = 200
 
 _CHUNK_BYTES = 24 * 1024  # Compresses to about one read unit.
+_AFTER_ALL_IDS = "z"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 
 
@@ -38,6 +39,8 @@ class Collection:
     """The highest id in the starting data that is a whole number."""
     starts: list[str]
     """The first id of each chunk."""
+    has_sorted_names: bool = True
+    """Whether its chunks' names sort as their ids do. In storage format 2 they were only numbered."""
 
     @property
     def shown_key(self) -> str | list[str] | None:
@@ -49,11 +52,11 @@ class Collection:
         return record_id if number is None else number
 
     def chunks(self) -> list[str]:
-        return [_chunk_name(self.name, index) for index in range(len(self.starts))]
+        return [self._chunk_name(index) for index in range(len(self.starts))]
 
     def chunk_of(self, record_id: str) -> str | None:
         index = bisect_right(self.starts, order(record_id), key=order) - 1
-        return _chunk_name(self.name, index) if index >= 0 else None
+        return self._chunk_name(index) if index >= 0 else None
 
     def stored(self) -> JsonObject:
         return {
@@ -63,6 +66,7 @@ class Collection:
             "count": self.count,
             "highest": self.highest,
             "starts": self.starts,
+            "has_sorted_names": self.has_sorted_names,
         }
 
     @classmethod
@@ -74,7 +78,15 @@ class Collection:
             count=stored["count"],
             highest=stored["highest"],
             starts=stored["starts"],
+            has_sorted_names=stored.get("has_sorted_names", False),
         )
+
+    def _chunk_name(self, index: int) -> str:
+        """It says where the chunk ends, which is where the next one starts."""
+        if not self.has_sorted_names:
+            return f"chunk#{self.name}#{index}"
+        end = _sortable(self.starts[index + 1]) if index + 1 < len(self.starts) else _AFTER_ALL_IDS
+        return f"chunk#{self.name}#{end}#{index}"
 
 
 class Layout(NamedTuple):
@@ -142,5 +154,12 @@ def order(record_id: str) -> tuple[bool, int | str]:
     return (True, record_id) if number is None else (False, number)
 
 
-def _chunk_name(collection: str, index: int) -> str:
-    return f"chunk#{collection}#{index}"
+def names_from(collection: str, record_id: str) -> tuple[str, str]:
+    """A range of names in which the first chunk is the one for this id: the first that ends after it."""
+    return f"chunk#{collection}#{_sortable(record_id)}$", f"chunk#{collection}#{_AFTER_ALL_IDS}$"  # "$" follows "#".
+
+
+def _sortable(record_id: str) -> str:
+    """Text that sorts as `order` does. It is cut short to fit in a key, so very long ids may sort as equals."""
+    number = as_integer(record_id)
+    return f"t{record_id[:64]}" if number is None else f"n{number + 10**31:032}"

@@ -5,9 +5,10 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from sojourn import jsontext
-from sojourn.sandbox.data.changes import Change, Overlay, fold, growth, overlaid
+from sojourn.sandbox.data.changes import Change, Overlay, Touched, fold, growth, overlaid
 from sojourn.sandbox.data.collection import Collection, Record, Rows, order
 from sojourn.sandbox.entries import CallEntry
+from sojourn.sessions.lifecycle import Entry
 from sojourn.sessions.store import SessionStore
 
 _CHUNKS_PER_READ = 12
@@ -25,12 +26,18 @@ class Snapshot:
     """Reads only what it is asked for. Its records are shared with the instance's cache: never change one."""
 
     def __init__(
-        self, store: SessionStore, sandbox_id: str, collections: Mapping[str, Collection], changed_seqs: Sequence[int]
+        self,
+        store: SessionStore,
+        sandbox_id: str,
+        collections: Mapping[str, Collection],
+        changed_seqs: Sequence[int],
+        touched: Touched,
     ) -> None:
         self.collections = collections
         self._store = store
         self._sandbox_id = sandbox_id
         self._changed_seqs = changed_seqs
+        self._touched = touched
         self._overlay: Overlay | None = None
         self._chunks: dict[str, Rows] = {}
         self._scratch: list[list[Change]] = []
@@ -41,7 +48,7 @@ class Snapshot:
         return len(self._changed_seqs) + len(self._scratch)
 
     def after_writes(self, writes: int) -> "Snapshot":
-        earlier = Snapshot(self._store, self._sandbox_id, self.collections, self._changed_seqs[:writes])
+        earlier = Snapshot(self._store, self._sandbox_id, self.collections, self._changed_seqs[:writes], self._touched)
         earlier._scratch = self._scratch[: writes - len(earlier._changed_seqs)]
         return earlier
 
@@ -49,12 +56,15 @@ class Snapshot:
         """A scratch copy, as if a call had made these changes."""
         later = self.after_writes(self.writes)
         later._scratch += [changes] if changes else []
+        later._touched = self._touched.plus(changes)
         return later
 
     def get(self, collection: Collection, record_id: str) -> Record | None:
         chunk = collection.chunk_of(record_id)
-        overlay = self._load([chunk] if chunk else [])
-        if change := overlay.get(collection.name, {}).get(record_id):
+        chunks = [chunk] if chunk else []
+        if not self._touched.may_include(collection.name, record_id):
+            self._read([], chunks)
+        elif change := self._load(chunks).get(collection.name, {}).get(record_id):
             return change["after"]
         return self._chunks[chunk].get(record_id) if chunk else None
 
@@ -92,19 +102,25 @@ class Snapshot:
 
     def _load(self, chunks: list[str]) -> Overlay:
         """The first read fetches the changes that this instance has not yet folded along with its chunks."""
-        chunks = [chunk for chunk in chunks if chunk not in self._chunks]
-        if self._overlay is not None and not chunks:
+        if self._overlay is not None:
+            self._read([], chunks)
             return self._overlay
-        known = self._folded_before() if self._overlay is None else _Folded(self._changed_seqs, self._overlay, 0)
-        entries, loaded = self._store.read(self._sandbox_id, self._changed_seqs[len(known.seqs) :], chunks)
-        self._chunks.update(zip(chunks, loaded, strict=True))
-        if self._overlay is None:
-            if changes := [change for entry in entries for change in CallEntry.from_stored(entry.detail).changes]:
-                size = known.size + len(jsontext.dump(changes))
-                known = _Folded(self._changed_seqs, _extended(known.overlay, changes), size)
-                self._store.keep_derived(self._sandbox_id, known, size)
-            self._overlay = _extended(known.overlay, [change for changes in self._scratch for change in changes])
+        known = self._folded_before()
+        entries = self._read(self._changed_seqs[len(known.seqs) :], chunks)
+        if changes := [change for entry in entries for change in CallEntry.from_stored(entry.detail).changes]:
+            size = known.size + len(jsontext.dump(changes))
+            known = _Folded(self._changed_seqs, _extended(known.overlay, changes), size)
+            self._store.keep_derived(self._sandbox_id, known, size)
+        self._overlay = _extended(known.overlay, [change for changes in self._scratch for change in changes])
         return self._overlay
+
+    def _read(self, seqs: Sequence[int], chunks: list[str]) -> list[Entry]:
+        chunks = [chunk for chunk in chunks if chunk not in self._chunks]
+        if not (seqs or chunks):
+            return []
+        entries, loaded = self._store.read(self._sandbox_id, seqs, chunks)
+        self._chunks.update(zip(chunks, loaded, strict=True))
+        return entries
 
     def _folded_before(self) -> _Folded:
         known: _Folded | None = self._store.derived(self._sandbox_id)
