@@ -35,7 +35,7 @@ class Mutant(NamedTuple):
 
 
 _LOAD = "self.store.load(session_id, since) if"
-_DRAW = "self._seed, self.snapshot.writes"
+_DRAW = "self.seed, self.snapshot.writes"
 
 MUTANTS = {
     # A put that timed out may have landed.

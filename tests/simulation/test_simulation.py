@@ -18,6 +18,13 @@ def test_a_seed_always_plays_the_same_schedule():
     assert play(range(20)) == play(reversed(range(20)))
 
 
+def test_every_mutant_still_fits_the_code():
+    for mutant in MUTANTS.values():
+        before = mutant.function.__code__
+        with mutant.applied():
+            assert mutant.function.__code__ != before
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("guard", MUTANTS)
 def test_the_simulation_notices_a_missing_guard(guard):
