@@ -483,9 +483,12 @@ Resources:
   TraceRetention:
     Type: AWS::Serverless::Function
     Properties:
-      Description: Ends a session whose time is up, and starts its retention.
+      Description: Ends a session whose time is up, and queues the message of a schedule that is due.
       CodeUri: functions/trace_retention
       Timeout: 60
+      Environment:
+        Variables:
+          SOJOURN_QUEUE_URL: !If [HasChat, !Ref Queue, ""]
       Role: !GetAtt TraceRetentionRole.Arn
       Events:
         Removed:
@@ -671,10 +674,15 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:BatchWriteItem
+                  - dynamodb:GetItem
                   - dynamodb:PutItem
                   - dynamodb:Query
                   - dynamodb:UpdateItem
                 Resource: !GetAtt Table.Arn
+              - !If
+                - HasChat
+                - {Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt Queue.Arn}
+                - !Ref AWS::NoValue
               - Effect: Allow # This and the next are for the event source.
                 Action:
                   - dynamodb:DescribeStream

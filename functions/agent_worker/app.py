@@ -7,6 +7,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from sojourn.agent.models.registry import Models
 from sojourn.agent.tools.toolbox import Servers
 from sojourn.chat.budget.limits import Budgets
+from sojourn.chat.builtin_tools.offer import Builtins
+from sojourn.chat.builtin_tools.schedule_store import ScheduleStore
 from sojourn.chat.channels import Channels
 from sojourn.chat.config import Config
 from sojourn.chat.queue import Queue
@@ -35,18 +37,20 @@ sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
 picker = SessionPicker(sessions, conversations, settings)
 budgets = Budgets(table, settings, sessions.now)
+builtins = Builtins(table, sessions.now)
 models = Models(vault)
 catalog = Catalog(settings.config_dir / "scenarios")
-servers = Servers(vault, EmbeddedSandboxes(sessions, catalog, Limits.from_settings(settings)))
+servers = Servers(vault, EmbeddedSandboxes(table, sessions, catalog, Limits.from_settings(settings)))
 worker = Worker(
     config,
     settings,
     sessions.now,
     conversations,
-    TurnRunner(config, settings, table, sessions, conversations, picker, budgets, models, servers),
-    Commands(config, sessions, conversations, budgets),
+    TurnRunner(config, settings, table, sessions, conversations, picker, budgets, models, servers, builtins),
+    Commands(config, sessions, conversations, budgets, builtins),
     Channels(vault),
     Outbox(conversations, settings, sessions.now),
+    ScheduleStore(table),
 )
 
 

@@ -47,6 +47,8 @@ def use_everything(app, model, moto_endpoint):
         model.play(delegate(specialist))
         assert app.say(f"@{asking} ask them")["status"] == "answered"
     app.states(), app.say("/forget"), app.say("hello", sender="bob")
+    app.install({"main": {"builtin_tools": "schedules"}})
+    app.say("Remind me in 5 minutes")
     app.post("interrupted")
     with app.on_aws("before-call.dynamodb", lambda **_: 1 / 0, "AgentWorker"):
         app.work()

@@ -22,8 +22,9 @@ class Permission(NamedTuple):
 
 
 def permissions_in(role):
-    """A role's own statements, as written or as transformed."""
+    """A role's own statements, as written or as transformed, with both halves on."""
     statements = [statement for policy in role["Policies"] for statement in policy["PolicyDocument"]["Statement"]]
+    statements = [(one.get("If") or one.get("Fn::If") or [None, one])[1] for one in statements]
     assert {(frozenset(statement), statement["Effect"]) for statement in statements} == {
         (frozenset(["Effect", "Action", "Resource"]), "Allow")
     }

@@ -79,7 +79,8 @@ def _about_pipe(pipe: "Pipe") -> str:
 def _about_agent(agent: "Agent") -> str:
     facts = [agent.model.name, f"idle after {agent.idle_seconds / 60:g} min"]
     facts += [_only("pipes", agent.pipes), _only("senders", agent.allow)]
-    for server in agent.servers:  # Not by its address, which may hold a secret.
+    facts += agent.builtin_tools
+    for server in (one for one in agent.servers if one.url or one.sandbox):  # Not by address: it may hold a secret.
         rules = [_only("tools", server.tools), _only("ask", server.ask or None), _only("block", server.block or None)]
         facts.append(" ".join(filter(None, [f"sandbox {server.sandbox}" if server.sandbox else "MCP server", *rules])))
     return f"agent {agent.id}: {', '.join(filter(None, facts))}"

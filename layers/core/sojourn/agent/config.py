@@ -18,6 +18,7 @@ from sojourn.yamlfile import Loaded, Place, Section
 DEFAULT_CONTEXT_TOKENS = 64_000
 
 ToolNames = Annotated[list[Annotated[str, matching(r"[^\s,]+", "should be one tool's name")]], ONE_OR_MANY]
+BuiltinName = Literal["memory", "schedules"]
 HeaderName = Annotated[str, matching(r"[A-Za-z0-9_.-]+", "should be a header's name")]
 
 
@@ -74,6 +75,16 @@ class ToolServer(Section):
         return [(key, rule) for key, rule in rules if not any(_matches([rule], tool) for tool in tools)]
 
 
+class BuiltinTools(ToolServer):
+    """One of `builtin_tools`, as a further server. Chat provides it."""
+
+    name: BuiltinName
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        return self
+
+
 def _matches(patterns: list[str], tool: str) -> bool:
     return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in patterns)
 
@@ -88,6 +99,7 @@ class AgentFile(Section):
     session: SessionChoice = SessionChoice()
     delegates_to: Annotated[list[Id], ONE_OR_MANY] | None = None
     mcp_servers: list[ToolServer] = Field(default_factory=list)
+    builtin_tools: Annotated[list[Annotated[BuiltinName, ANY_CASE]], ONE_OR_MANY] = Field(default_factory=list)
     pipes: Annotated[list[Id], ONE_OR_MANY] | None = None
     allow: Senders | None = None
 
@@ -111,6 +123,10 @@ class Agent:
     """For a mistake at this place of its `agent.yaml`."""
 
     @property
+    def builtin_tools(self) -> list[BuiltinName]:
+        return [server.name for server in self.servers if isinstance(server, BuiltinTools)]
+
+    @property
     def context_tokens(self) -> int:
         return self.model.context_tokens or DEFAULT_CONTEXT_TOKENS
 
@@ -131,7 +147,7 @@ def agent_in(file: Loaded[AgentFile], settings: Settings, locales: Iterable[str]
         model=_model(file, _default_model(settings)),
         idle_seconds=minutes * 60 if minutes else settings.chat_idle_seconds,
         delegates_to=spec.delegates_to,
-        servers=spec.mcp_servers,
+        servers=[*spec.mcp_servers, *(BuiltinTools(name=name) for name in dict.fromkeys(spec.builtin_tools))],
         pipes=spec.pipes,
         allow=spec.allow,
         error=file.error,

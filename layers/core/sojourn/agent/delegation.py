@@ -1,6 +1,6 @@
 """The tool with which an agent hands a task to another. A chain is the agents at work, from the user's on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sojourn.agent.config import Agent
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec
@@ -12,6 +12,14 @@ MAX_DEPTH = 2
 
 def targets(chain: list[Agent], allowed: Sequence[Agent]) -> list[Agent]:
     return [agent for agent in allowed if agent not in chain] if len(chain) <= MAX_DEPTH else []
+
+
+def within_reach(agent: Agent, specialists: Mapping[str, Sequence[Agent]]) -> list[Agent]:
+    """The agent, and all that its turn may come to ask."""
+    reached = [agent]
+    for _ in range(MAX_DEPTH):
+        reached += [other for one in reached for other in specialists.get(one.id, ())]
+    return reached
 
 
 def tool(agents: list[Agent]) -> ToolSpec:

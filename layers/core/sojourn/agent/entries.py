@@ -41,6 +41,8 @@ class UserMessage(TurnEntry):
     kind = "message"
 
     text: str
+    scheduled: bool = False
+    """A reminder or a schedule sent it."""
 
 
 class Approval(TurnEntry):

@@ -36,6 +36,7 @@ UNKNOWN_OUTCOME = (
 NOT_APPROVED = "The user did not approve, so the call was not run."
 NOT_RUN = "This call was not run."
 
+_SCHEDULED = "[This was scheduled earlier, and is due now. Do it; your answer goes to the user.]\n"
 _SHORTENED_LENGTH = 1000
 
 
@@ -121,7 +122,7 @@ def transcript(before: Summary | None, oldest: Sequence[Exchange]) -> str:
 
 
 def user_said(entry: UserMessage) -> UserSaid:
-    return UserSaid(entry.text)
+    return UserSaid(_SCHEDULED * entry.scheduled + entry.text)
 
 
 def agent_said(entry: ModelCall) -> AgentSaid:

@@ -6,7 +6,7 @@ user's own to the specialist whose step it is.
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, groupby
 
@@ -49,6 +49,8 @@ class Briefing:
     locale: str
     specialists: Mapping[str, Sequence[Agent]]
     """By the id of the agent that may delegate to them."""
+    own_notes: Mapping[str, str] = field(default_factory=dict)
+    """By agent, what only that one is told besides."""
 
 
 class _Waiting(Exception):
@@ -150,6 +152,7 @@ class Turn:
             said = [*history.context_of(summary, earlier, self._journal.message), *said]
         tools = [tool.spec for tool in self._toolbox.of(agent).values()]
         system = f"{agent.translations.get(self._briefing.locale, agent.prompt)}\n\n{self._briefing.note}"
+        system += f"\n\n{own}" if (own := self._briefing.own_notes.get(agent.id)) else ""
         system += _TOOLS_MISSING if agent.id in self._toolbox.outages else ""
         said = history.shortened(said, agent.context_tokens // 4)
         return Prompt(system, said, [delegation.tool(targets), *tools] if targets else tools)

@@ -41,6 +41,8 @@ class OpenQuestion:
     def effect_of(self, message: Message, asking: Message) -> Effect:
         if message.id == asking.id:
             return Effect.NONE
+        if message.schedule:  # Nobody typed it, so it answers nothing. It only moves its agent's session on.
+            return Effect.CANCELS if message.agent == self.agent else Effect.NONE
         verdict = verdict_in(message.text, [self.agent, *self.specialists])
         if verdict is not None and message.in_reply_to not in (None, asking.id):
             return Effect.OUTDATED

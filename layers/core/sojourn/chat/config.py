@@ -44,7 +44,7 @@ class Config:
                 _check_installed(target, "agents", agents, file, ("delegates_to", index))
             for index, pipe_id in enumerate(file.value.pipes or ()):
                 _check_installed(pipe_id, "pipes", pipes, file, ("pipes", index))
-        return cls(pipes, agents, pipes_file.unused + [line for file in agent_files for line in file.unused])
+        return cls(pipes, agents, pipes_file.unused + [line for file in agent_files for line in _unused(file)])
 
     @property
     def secrets(self) -> list[str]:
@@ -61,6 +61,9 @@ class Config:
             for agent in self.agents.values()
             if (agent.pipes is None or pipe.id in agent.pipes) and lets_in(agent.allow, sender)
         }
+
+    def reaches(self, pipe: Pipe, sender: str, agent_id: str) -> bool:
+        return pipe.admits(sender) and agent_id in self.available(pipe, sender)
 
     def specialists(self, pipe: Pipe, sender: str) -> dict[str, list[Agent]]:
         """By agent, those that it may delegate to."""
@@ -87,6 +90,13 @@ def read_files(folder: Path) -> tuple[Loaded[PipesFile], list[Loaded[AgentFile]]
     if faults:
         raise ConfigError("\n".join(faults))
     return pipes_file, agent_files
+
+
+def _unused(file: Loaded[AgentFile]) -> list[str]:
+    """An agent that was written for Selu keeps its tools in a folder."""
+    if not (folder := file.path.with_name("capabilities")).is_dir():
+        return file.unused
+    return [*file.unused, f"{folder} is ignored, so the agent has none of its tools. Serve them under `mcp_servers`."]
 
 
 def _check_installed(

@@ -13,7 +13,8 @@ from sojourn.jsontext import JsonObject
 from sojourn.web import shapes
 
 _CONVERSATION_DIGITS = 24
-_COMMAND = re.compile(r"[/!](new|agents|status|help|forget|stop)|/start(?: [\w-]+)?")
+_COMMAND = re.compile(r"[/!](new|agents|status|help|forget|stop|memory|schedules)|/start(?: [\w-]+)?")
+_REMOVAL = re.compile(r"[/!](memory|schedules) +(?:forget|cancel|delete|remove) +\w+")
 
 
 class Conversation(NamedTuple):
@@ -87,6 +88,8 @@ class Command(StrEnum):
     HELP = "help"
     FORGET = "forget"
     STOP = "stop"
+    MEMORY = "memory"
+    SCHEDULES = "schedules"
     # Nobody types these two.
     STRANGER = "stranger"
     ATTACHMENT = "attachment"
@@ -104,7 +107,7 @@ def command_in(text: str) -> Command | None:
     """Only a command on its own is one: "/forget about it" erases nothing. Slack keeps `/` for itself, hence `!`."""
     if text.strip().lower().rstrip(".!") in ("stop", "stopp"):
         return Command.STOP
-    typed = _COMMAND.fullmatch(text.strip().lower())
+    typed = _COMMAND.fullmatch(text.strip().lower()) or _REMOVAL.fullmatch(text.strip().lower())
     return Command(typed[1] or Command.HELP) if typed else None
 
 
@@ -184,6 +187,14 @@ class Message:
     def reply(self) -> str:
         """All that the sender is told, as one Markdown text. The notice leads, or an open code block would take it."""
         return "\n\n".join(filter(None, [self.notice, self.answer]))
+
+    def erased(self) -> "Message":
+        """Its bare id, by which a late redelivery is known."""
+        return Message(self.id, self.pipe, "", self.arrived_at, "", status=MessageStatus.FORGOTTEN)
+
+    def may_show(self, group: str | None) -> bool:
+        """Whether what the sender said in that group, or in private, may come up in this message's chat."""
+        return self.is_private or group == self.group
 
     def shown(self) -> shapes.Reply | shapes.Queued:
         if self.status == MessageStatus.QUEUED:

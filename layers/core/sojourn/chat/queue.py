@@ -34,7 +34,7 @@ class Job:
     message_id: str
     attempt: int
     agent: str | None
-    """Whose turn it will be. None for a command, and in what format 2 queued."""
+    """Whose turn it will be. None for a command or a scheduled message, and in what format 2 queued."""
     counters: list[Key]
     """Where the sender's and the pipe's tokens are counted. The worker reads them with the message."""
 
@@ -54,10 +54,10 @@ class Queue:
     def __init__(self, fifo: Fifo) -> None:
         self._fifo = fifo
 
-    def send(self, message: Message, day: Day) -> None:
+    def send(self, message: Message, day: Day | None = None) -> None:
         """The group is the conversation: one person's messages run in order, and nobody waits for anyone else."""
         body = _Body(pipe=message.pipe, id=message.id)
-        if not message.command:
+        if day and not message.command:
             body["agent"], body["counters"] = message.agent, [day.counter(message.sender), day.counter()]
         self._fifo.send(jsontext.dump(body).decode(), group=message.lane, once=f"{message.id}-{message.arrived_at}")
 

@@ -1,6 +1,5 @@
 """A session, read as one agent's side of a conversation."""
 
-import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,9 +56,9 @@ class Owner(NamedTuple):
     def of(cls, session: Session) -> Self:
         return cls(session.header.detail["pipe"], session.header.detail["agent"])
 
-    def stored(self) -> JsonObject:
-        """With the secret from which the ids of the session's sandboxes follow."""
-        return {"pipe": self.pipe, "agent": self.agent, "secret": secrets.token_hex(16)}
+    def stored(self, conversation: str) -> JsonObject:
+        """The sessions of one conversation share their sandboxes."""
+        return {"pipe": self.pipe, "agent": self.agent, "conversation": conversation}
 
 
 def turn_of(entry: Entry) -> int:
@@ -70,6 +69,11 @@ def policy_for(idle_seconds: float, settings: Settings) -> Policy:
     retention = settings.retention_seconds * SECOND
     grace = min(QUEUE_PATIENCE, retention // 2)
     return Policy(round(idle_seconds * SECOND), settings.chat_max_seconds * SECOND, retention, grace)
+
+
+def queued_until(arrived_at: Instant, settings: Settings) -> Instant:
+    """For how long a message is kept while it is unanswered. However short the retention, it gets its attempts."""
+    return arrived_at + max(settings.retention_seconds * SECOND, QUEUE_PATIENCE)
 
 
 def idle_expiry(now: Instant, policy: Policy, *, is_open: bool) -> Instant:

@@ -38,8 +38,12 @@ def stop_key(pipe: str, message_id: str) -> Key:
     return Key(_partition(Conversation.of_message(pipe, message_id)), f"stop#{message_id}")
 
 
+def sender_key(pipe: str, sender: str, name: str) -> Key:
+    return Key(f"sender#{jsontext.digest(pipe, sender)}", name)
+
+
 def listing_key(pipe: str, sender: str, session_id: str) -> Key:
-    return Key(f"sender#{jsontext.digest(pipe, sender)}", _SESSION + session_id)
+    return sender_key(pipe, sender, _SESSION + session_id)
 
 
 class ConversationStore:

@@ -26,6 +26,15 @@ class Wording:
     stopped_after: str
     nothing_to_stop: str
     working: str
+    builtin_help: dict[str, str]
+    memory: str
+    no_memory: str
+    schedules: str
+    no_schedules: str
+    repeats: str
+    only_this_group: str
+    removed: str
+    nothing_to_remove: str
     stranger: str
     help: str
     agents: str
@@ -65,6 +74,18 @@ ENGLISH = Wording(
     stopped_after="Stopped. These had already run: {tools}.",
     nothing_to_stop="Nothing is running.",
     working="I am still working on an earlier message.",
+    builtin_help={
+        "memory": "- `{sign}memory` shows what I remember of you",
+        "schedules": "- `{sign}schedules` lists your reminders and schedules",
+    },
+    memory="This is what I remember of you. `{sign}memory forget ID` removes a note, and `all` in its place every one.",
+    no_memory="I have no notes on you.",
+    schedules="Your reminders and schedules. `{sign}schedules cancel ID` ends one, and `all` in its place every one.",
+    no_schedules="You have no reminders or schedules.",
+    repeats="and then by `{cron}`",
+    only_this_group="That is only what comes from this group. Ask me in private to see everything.",
+    removed="Removed.",
+    nothing_to_remove="There is nothing with that id.",
     stranger="You are not on this assistant's list. Ask its operator to add your id: `{sender}`",
     help="Write to me, and @{default} answers. Mention another agent to ask that one instead.\n\n"
     "- `{sign}agents` lists the agents\n"
@@ -76,7 +97,8 @@ ENGLISH = Wording(
     agents="The agents are:",
     default="default",
     started_over="Done. Your next message starts a new session.",
-    forgotten="I have erased your sessions and messages here. What the chat itself shows is not mine to delete.",
+    forgotten="I have erased your sessions and messages here, with any notes and reminders. "
+    "What the chat itself shows is not mine to delete.",
     no_session="You have no open session in this chat.",
     session="@{agent} keeps this chat's context until {until}.",
     tokens="Tokens used today: {used} of {limit}.",
@@ -108,6 +130,18 @@ GERMAN = Wording(
     stopped_after="Angehalten. Schon ausgeführt: {tools}.",
     nothing_to_stop="Es läuft gerade nichts.",
     working="Ich arbeite noch an einer früheren Nachricht.",
+    builtin_help={
+        "memory": "- `{sign}memory` zeigt, was ich mir über dich gemerkt habe",
+        "schedules": "- `{sign}schedules` nennt deine Erinnerungen und Zeitpläne",
+    },
+    memory="Das habe ich mir über dich gemerkt. `{sign}memory forget ID` löscht eine Notiz, `all` statt der ID alle.",
+    no_memory="Ich habe keine Notizen über dich.",
+    schedules="Deine Erinnerungen und Zeitpläne. `{sign}schedules cancel ID` beendet einen, `all` statt der ID alle.",
+    no_schedules="Du hast keine Erinnerungen oder Zeitpläne.",
+    repeats="und dann nach `{cron}`",
+    only_this_group="Das ist nur, was aus dieser Gruppe stammt. Frag mich privat, um alles zu sehen.",
+    removed="Gelöscht.",
+    nothing_to_remove="Mit dieser ID gibt es nichts.",
     stranger="Du bist für diesen Assistenten nicht freigeschaltet. Bitte den Betreiber, deine ID einzutragen: "
     "`{sender}`",
     help="Schreib mir, und @{default} antwortet. Erwähne einen anderen Agenten, um stattdessen ihn zu fragen.\n\n"
@@ -120,7 +154,8 @@ GERMAN = Wording(
     agents="Es gibt diese Agenten:",
     default="Standard",
     started_over="Erledigt. Mit deiner nächsten Nachricht beginnt eine neue Sitzung.",
-    forgotten="Ich habe deine Sitzungen und Nachrichten hier gelöscht. Den Verlauf im Chat kann ich nicht löschen.",
+    forgotten="Ich habe deine Sitzungen und Nachrichten hier gelöscht, samt Notizen und Erinnerungen. "
+    "Den Verlauf im Chat kann ich nicht löschen.",
     no_session="Du hast in diesem Chat keine offene Sitzung.",
     session="@{agent} behält den Kontext dieses Chats bis {until}.",
     tokens="Heute verbrauchte Tokens: {used} von {limit}.",

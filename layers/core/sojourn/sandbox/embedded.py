@@ -1,9 +1,17 @@
-"""Sandboxes that belong to another session, such as an agent's chat, and last exactly as long as it does."""
+"""Sandboxes that belong to a conversation. Its sessions share one for each agent and scenario.
 
+A `shared` item holds the sandbox's secret and the sessions that have used it. It and the sandbox disappear with the
+last of those to take it over. An id is never used twice, since instances cache what they have read under it.
+"""
+
+import secrets
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sojourn import jsontext
-from sojourn.errors import Refusal, ToolError, ToolServerError
+from sojourn.errors import Refusal, SessionNotFound, ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.calls import Call
 from sojourn.sandbox.catalog import Catalog
@@ -14,33 +22,43 @@ from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.service import SandboxService
 from sojourn.sessions.lifecycle import Header, Key, Policy
 from sojourn.sessions.log import Sessions
-from sojourn.sessions.store import header_key
+from sojourn.sessions.store import backstop, header_key
+from sojourn.storage.table import Table, item
 
 
 @dataclass(frozen=True)
 class EmbeddedSandboxes:
+    table: Table
     sessions: Sessions
     catalog: Catalog
     limits: Limits
 
     def of(self, session: Header, agent: str, scenario: str) -> "Embedded":
-        """Id and token follow from the owner's secret, so a retry finds the same sandbox, and nobody else can."""
-        root = derive(session.detail["secret"], jsontext.digest(agent, scenario))
-        return Embedded(self, session, scenario, Access.of_owner(root))
+        return Embedded(self, session, jsontext.digest(agent, scenario), scenario)
 
 
-@dataclass(frozen=True)
+class _Found(NamedTuple):
+    secret: str
+    is_made: bool
+    users: list[str]
+    """The sessions that use it and are not over, ending with the one that it will disappear with."""
+
+
 class Embedded:
-    """It is made with its first call."""
+    """One turn's view of it. It is made with its first call."""
 
-    host: EmbeddedSandboxes
-    owner: Header
-    scenario: str
-    access: Access
+    def __init__(self, host: EmbeddedSandboxes, owner: Header, name: str, scenario: str) -> None:
+        self.host = host
+        self.owner = owner
+        self.scenario = scenario
+        self._name = name
+        self._key = Key(f"shared#{jsontext.digest(owner.detail.get('conversation', owner.id), name)}", "sandbox")
+        self._found: _Found | None = None
+        self._lock = threading.RLock()
 
     @property
     def owns(self) -> tuple[Key, ...]:
-        return (header_key(self.access.sandbox_id),)
+        return header_key(Access.of_owner(self._find().secret).sandbox_id), self._key
 
     def definitions(self) -> list[JsonObject]:
         if self.scenario not in self.host.catalog.ids:
@@ -48,21 +66,55 @@ class Embedded:
         return [tool.definition for tool in self.host.catalog.get(self.scenario).tools.values()]
 
     def call(self, tool: str, arguments: JsonObject) -> str:
-        found = self.host.sessions.store.load(self.access.sandbox_id)
-        if found is None or found.tail is None:  # One without a call may be half made. The same seed completes it.
-            self._make()
+        access = self._take_over()
         try:
-            outcome = SandboxService(self.host.sessions, self.host.catalog).call(self.access, Call(tool, arguments))
+            outcome = SandboxService(self.host.sessions, self.host.catalog).call(access, Call(tool, arguments))
         except Refusal as refusal:
             raise ToolError(str(refusal)) from None
         if not outcome["ok"]:
             raise ToolError(outcome["error"]["message"])
         return jsontext.dump(outcome["result"]).decode()
 
-    def _make(self) -> None:
-        sessions, sandbox_id = self.host.sessions, self.access.sandbox_id
-        blueprint = draw_up(NewSandbox(scenario=self.scenario, seed=sandbox_id), self.host.catalog, self.host.limits)
+    def _find(self) -> _Found:
+        with self._lock:
+            self._found = self._found or self._in_use() or _Found(secrets.token_hex(16), False, [])
+            return self._found
+
+    def _in_use(self) -> _Found | None:
+        if shared := self.host.table.get(self._key):
+            secret = shared["secret"]
+            users = [user for user in shared["users"].split() if user == self.owner.id or self._is_live(user)]
+        elif "secret" in self.owner.detail:  # Format 2 gave each session sandboxes of its own.
+            secret, users = derive(self.owner.detail["secret"], self._name), [self.owner.id]
+        else:
+            return None
+        sandbox = self.host.sessions.store.load(Access.of_owner(secret).sandbox_id) if users else None
+        is_usable = sandbox and (shared or sandbox.tail) and not sandbox.is_over(self.host.sessions.now())
+        return _Found(secret, True, users) if is_usable else None
+
+    def _is_live(self, session_id: str) -> bool:
+        with suppress(SessionNotFound):
+            return not self.host.sessions.load(session_id).is_over(self.host.sessions.now())
+        return False
+
+    def _take_over(self) -> Access:
+        with self._lock:
+            secret, is_made, users = self._find()
+            access, owner = Access.of_owner(secret), self.owner
+            if not is_made:
+                self._make(access)
+            if users[-1:] != [owner.id]:
+                users = [*(user for user in users if user != owner.id), owner.id]
+                self.host.sessions.store.hand_over(access.sandbox_id, owner.id)
+                self.host.table.put(
+                    item(self._key, backstop(owner), session=owner.id, secret=secret, users=" ".join(users))
+                )
+            self._found = _Found(secret, True, users)
+            return access
+
+    def _make(self, access: Access) -> None:
+        new = NewSandbox(scenario=self.scenario, seed=access.sandbox_id)
         life = self.owner.policy.max_age + self.owner.policy.grace
         policy = Policy(idle=life, max_age=life, retention=self.owner.policy.retention)
-        build(sessions, blueprint, self.access, self.owner.created_at, policy)
-        sessions.store.hand_over(sandbox_id, self.owner.id)
+        blueprint = draw_up(new, self.host.catalog, self.host.limits)
+        build(self.host.sessions, blueprint, access, self.owner.created_at, policy)

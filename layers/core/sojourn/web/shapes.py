@@ -267,6 +267,8 @@ class Reply(TypedDict):
 class _Sent(TypedDict):
     at: str
     sender_text: str
+    scheduled: bool
+    """A reminder or a schedule sent it."""
 
 
 class QueuedInTranscript(Queued, _Sent):

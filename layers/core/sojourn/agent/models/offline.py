@@ -18,8 +18,14 @@ ABOUT = (
 _FACT = re.compile(r"\bmy ([\w ]{1,40}?) (is|are) ([^.,;!?\n]{1,200})", re.IGNORECASE)
 _ASKS_FACT = re.compile(r"\b(?:what(?:['\u2019]s| is| are| was)|remember|know) my ([\w ]{1,40})", re.IGNORECASE)
 _ASKS_HISTORY = re.compile(r"\b(?:what (?:did|have) (?:i|we)|do you remember|recap)\b", re.IGNORECASE)
+_REMEMBER = re.compile(r"\bremember(?: that|:) +(.+)", re.IGNORECASE)
+_NOTE = re.compile(r'^- m\w+: (".*")$', re.MULTILINE)
+_REMIND = re.compile(r"\bremind me\b(.*?)\bin (\d{1,6}|an?) (s|m|h|d)(?:econd|in|inute|our|ay)s?\b(.*)", re.IGNORECASE)
+_REMIND_DAILY = re.compile(r"\bremind me\b(.*?)\bevery day at (\d\d?)(?::(\d\d))?(.*)", re.IGNORECASE)
+_DUE = re.compile(r"^\[This was scheduled.*\n(?:Remind me (?:to )?)?(.*)", re.MULTILINE)
 _SPECIALIST = re.compile(r"^- ([\w-]+): (.*)$", re.MULTILINE)
 _FILLER = set("abou also from have help into othe plea that them this what with your".split())
+_BY_OTHER_RULES = {DELEGATE, "set_reminder", "set_schedule", "cancel_schedule", "list_schedules"}
 _READING = ("get", "list", "find", "search")
 
 
@@ -38,8 +44,13 @@ class Offline:
             facts = [f"My {subject} {verb} {value}." for subject, verb, value in _FACT.findall(last.text)]
             return Completion(AgentSaid(" ".join(dict.fromkeys(facts)) or "Nothing of note."))
         *earlier, text = [said.text for said in prompt.said if isinstance(said, UserSaid)]
+        if due := _DUE.search(text):
+            return self._say(f"It is time: {due[1]}")
+        if use := _builtin_tool(text, prompt):
+            return Completion(AgentSaid("", (ToolCall(f"offline-{len(prompt.said)}", *use),)))
         if asked := _ASKS_FACT.search(text):
-            return self._say(_recall(asked[1].strip(), earlier))
+            notes = [jsontext.parse(note) for note in _NOTE.findall(prompt.system)]
+            return self._say(_recall(asked[1].strip(), [*notes, *earlier]))
         if _ASKS_HISTORY.search(text):
             quoted = ", ".join(map(_quoted, earlier[-10:]))
             return self._say(f"Lately you said: {quoted}." if earlier else "This session has no earlier messages.")
@@ -57,6 +68,20 @@ def _recall(topic: str, earlier: list[str]) -> str:
             if f"{topic} ".lower().startswith(f"{subject} ".lower()):
                 return f"Your {subject} {verb} {value.strip()}."
     return f"You have not told me your {topic} in this session."
+
+
+def _builtin_tool(text: str, prompt: Prompt) -> tuple[str, JsonObject] | None:
+    use: tuple[str, JsonObject] | None = None
+    if found := _REMIND.search(text):
+        count, unit = found[2] if found[2].isdecimal() else "1", found[3].upper()
+        wait = f"P{count}D" if unit == "D" else f"PT{count}{unit}"
+        use = "set_reminder", {"prompt": " ".join(f"Remind me {found[1]} {found[4]}".split()), "fire_at": wait}
+    elif found := _REMIND_DAILY.search(text):
+        cron = f"{int(found[3] or 0)} {int(found[2])} * * *"
+        use = "set_schedule", {"prompt": " ".join(f"Remind me {found[1]} {found[4]}".split()), "cron": cron}
+    elif found := _REMEMBER.search(text):
+        use = "memory_remember", {"text": found[1]}
+    return use if use and any(tool.name == use[0] for tool in prompt.tools) else None
 
 
 def _best_specialist(text: str, prompt: Prompt) -> tuple[str, JsonObject] | None:
@@ -77,7 +102,7 @@ def _best_tool(text: str, prompt: Prompt) -> tuple[str, JsonObject] | None:
     for tool in prompt.tools:
         verb, arguments = tool.name.partition("_")[0], _arguments(tool, text)
         is_meant = words & _stems(tool.name) and (verb in _READING or verb in text.lower().split())
-        if tool.name != DELEGATE and is_meant and arguments.keys() >= set(tool.schema.get("required", ())):
+        if tool.name not in _BY_OTHER_RULES and is_meant and arguments.keys() >= set(tool.schema.get("required", ())):
             uses.append((len(words & _stems(tool.name)) + len(arguments), tool.name, arguments))
     return max(uses, key=lambda use: use[0])[1:] if uses else None
 

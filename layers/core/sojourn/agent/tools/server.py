@@ -20,4 +20,4 @@ class Server(Protocol):
 
 class SandboxHost(Protocol):
     def of(self, session: Header, agent: str, scenario: str) -> Server:
-        """The agent's sandbox in this chat session. It lasts as long as the session does."""
+        """The agent's sandbox in this session's conversation."""

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import replace
 
 from sojourn import jsontext
+from sojourn.chat import session_state
 from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.inbound import mentions
@@ -11,9 +12,8 @@ from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
-from sojourn.chat.session_state import QUEUE_PATIENCE
 from sojourn.chat.store import ConversationStore
-from sojourn.clock import DAY, SECOND, Clock, Instant
+from sojourn.clock import DAY, Clock, Instant
 from sojourn.settings import Settings
 
 _STOP_KEPT = DAY
@@ -31,7 +31,7 @@ class Inbox:
         queue: Queue,
     ) -> None:
         self._config = config
-        self._retention = settings.retention_seconds * SECOND
+        self._settings = settings
         self._now = now
         self._reader = reader
         self._conversations = conversations
@@ -97,5 +97,4 @@ class Inbox:
             self._queue.send(message, limits.day_of(self._config.pipes[message.pipe], message.arrived_at))
 
     def _kept_until(self, message: Message) -> Instant:
-        """For as long as it is unanswered. However short the retention, it gets its attempts."""
-        return message.arrived_at + max(self._retention, QUEUE_PATIENCE)
+        return session_state.queued_until(message.arrived_at, self._settings)

@@ -48,7 +48,15 @@ class ChatReader:
 
         def shown(message: Message) -> shapes.Exchanged:
             reply = self._fetched(pipe, message).shown()
-            return cast(shapes.Exchanged, {**reply, "at": rfc3339(message.arrived_at), "sender_text": message.text})
+            return cast(
+                shapes.Exchanged,
+                {
+                    **reply,
+                    "at": rfc3339(message.arrived_at),
+                    "sender_text": message.text,
+                    "scheduled": bool(message.schedule),
+                },
+            )
 
         gone: dict[str, bool] = {}
 

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from sojourn.chat import local_time, session_state
 from sojourn.chat.budget.limits import Budgets
+from sojourn.chat.builtin_tools import commands as builtin_commands
+from sojourn.chat.builtin_tools.offer import Builtins
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
@@ -20,11 +22,14 @@ _REDELIVERY = HOUR  # How long after a message its channel may well deliver it a
 
 
 class Commands:
-    def __init__(self, config: Config, sessions: Sessions, conversations: ConversationStore, budgets: Budgets) -> None:
+    def __init__(
+        self, config: Config, sessions: Sessions, conversations: ConversationStore, budgets: Budgets, builtins: Builtins
+    ) -> None:
         self._config = config
         self._sessions = sessions
         self._conversations = conversations
         self._budgets = budgets
+        self._builtins = builtins
 
     def run(self, pipe: Pipe, message: Message, sign: str) -> str:
         """The reply. `sign` is what starts a command on the pipe's channel."""
@@ -39,8 +44,14 @@ class Commands:
                     return wording.stopping
                 return self._cancel_question(message, wording) or wording.nothing_to_stop
             case Command.FORGET:
+                self._builtins.schedules(pipe, message).erase()
                 self._forget(message)
+                self._builtins.memory(message).erase()  # Last: a turn in another chat could add to it until now.
                 return wording.forgotten
+            case Command.MEMORY:
+                return builtin_commands.memory(self._builtins.memory(message), pipe, sign)
+            case Command.SCHEDULES:
+                return builtin_commands.schedules(self._builtins.schedules(pipe, message), pipe, sign)
             case Command.AGENTS:
                 return self._agents(pipe, message)
             case Command.STATUS:
@@ -50,7 +61,13 @@ class Commands:
             case Command.ATTACHMENT:
                 return wording.only_a_file
             case _:
-                return wording.help.format(default=pipe.default_agent, sign=sign)
+                return self._help(pipe, message, sign)
+
+    def _help(self, pipe: Pipe, message: Message, sign: str) -> str:
+        agents = self._config.available(pipe, message.sender).values()
+        offered = {name for agent in agents for name in agent.builtin_tools}
+        more = [line for name, line in pipe.wording.builtin_help.items() if name in offered]
+        return "\n".join([pipe.wording.help, *more]).format(default=pipe.default_agent, sign=sign)
 
     def _agents(self, pipe: Pipe, message: Message) -> str:
         lines = [
@@ -98,8 +115,7 @@ class Commands:
             for earlier in settled:
                 if earlier.arrived_at > recent_from:
                     # Its bare id stays a little longer, or a late redelivery would be answered a second time.
-                    bare = Message(earlier.id, earlier.pipe, "", earlier.arrived_at, "", status=MessageStatus.FORGOTTEN)
-                    self._conversations.replace(bare, earlier.arrived_at + _REDELIVERY)
+                    self._conversations.replace(earlier.erased(), earlier.arrived_at + _REDELIVERY)
         for session_id in listed:
             with suppress(SessionNotFound):
                 self._sessions.delete(session_id, allow=lambda _: None)

@@ -62,7 +62,7 @@ class SessionPicker:
 
     def _begin(self, message: Message, policy: Policy) -> TurnLog:
         now = self._sessions.now()
-        detail = Owner(message.pipe, message.agent).stored()
+        detail = Owner(message.pipe, message.agent).stored(message.conversation.digest)
         header = Header(f"ses_{secrets.token_hex(12)}", session_state.KIND, now, policy, detail)
         self._conversations.list_session(message, header.id, backstop(header))  # First, so that /forget misses none.
         session = self._sessions.create(header, first=_opening(message, Session(header), now))
@@ -87,6 +87,8 @@ def _opening(message: Message, session: Session, now: Instant) -> Draft:
     before = Position.of(session) if session.tail else None
     position = Position(message.id, True, session.seq + 1, before.context_start if before else 1)
     entry: TurnEntry = UserMessage(text=message.text)
+    if message.schedule:
+        entry = entry.model_copy(update={"scheduled": True})
     if before and message.decision and message.decision.seq == session.seq:
         entry = Approval(text=message.text, approved=message.decision.approved)
         position = replace(position, turn_start=before.turn_start)

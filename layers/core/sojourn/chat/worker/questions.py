@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sojourn.agent.entries import Question
+from sojourn.chat.plain_text import as_code, as_code_block
 from sojourn.chat.wording import Wording
 from sojourn.jsontext import Json
 
@@ -31,25 +32,10 @@ def _fields(name: str, value: Json) -> Iterator[str]:
         for key, member in value.items():
             yield from _fields(f"{name}.{key}" if name else key, member)
         return
-    label = name if _PLAIN_NAME.fullmatch(name) else _code(json.dumps(name, ensure_ascii=False))
+    label = name if _PLAIN_NAME.fullmatch(name) else as_code(json.dumps(name, ensure_ascii=False))
     if isinstance(value, str) and "\n" in value.strip():
-        fence = _ticks_around(value, 3)
-        yield "\n  ".join([f"- {label}:", fence, *map(_visible, value.split("\n")), fence])
+        yield "\n  ".join([f"- {label}:", *as_code_block(value)])
     elif isinstance(value, str) and value and value == value.strip():
-        yield f"- {label}: {_code(value)}"
+        yield f"- {label}: {as_code(value)}"
     else:
-        yield f"- {label}: {_code(json.dumps(value, ensure_ascii=False))}"
-
-
-def _code(text: str) -> str:
-    ticks, space = _ticks_around(text, 1), " " if "`" in text else ""
-    return f"{ticks}{space}{_visible(text)}{space}{ticks}"
-
-
-def _ticks_around(text: str, fewest: int) -> str:
-    return "`" * max(fewest, 1 + max(map(len, re.findall("`+", text)), default=0))
-
-
-def _visible(line: str) -> str:
-    """What cannot be seen, or turns the text around, is spelt out."""
-    return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in line)
+        yield f"- {label}: {as_code(json.dumps(value, ensure_ascii=False))}"

@@ -4,17 +4,19 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sojourn.agent import history
-from sojourn.agent.config import Agent
+from sojourn.agent import delegation, history
+from sojourn.agent.config import Agent, BuiltinTools, ToolServer
 from sojourn.agent.entries import Question, TurnFailure
 from sojourn.agent.loop import Briefing, Turn
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
+from sojourn.agent.tools.server import Server
 from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
 from sojourn.chat import local_time, session_state
 from sojourn.chat.approval import Effect, OpenQuestion, verdict_in
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.budget.retries import left_in_doubt
+from sojourn.chat.builtin_tools.offer import Builtins
 from sojourn.chat.config import Config
 from sojourn.chat.messages import Conversation, Decision, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
@@ -44,6 +46,7 @@ class TurnRunner:
     budgets: Budgets
     models: Models
     servers: Servers
+    builtins: Builtins
 
     def read_ahead(self, job: Job) -> ReadAhead:
         """All that a turn reads before its first model call, in one request in place of six."""
@@ -63,9 +66,9 @@ class TurnRunner:
         message = self._heeding_question(message, pipe.wording, ahead)
         if message.status != MessageStatus.QUEUED:
             return message
-        agent = self.config.available(pipe, message.sender).get(message.agent)
-        if agent is None or not pipe.admits(message.sender):
+        if not self.config.reaches(pipe, message.sender, message.agent):
             raise TurnFailed("agent_removed", f"@{message.agent} is not available to you here.")
+        agent = self.config.agents[message.agent]
         policy = session_state.policy_for(agent.idle_seconds, self.settings)
         try:
             log = self.picker.pick(message, policy, round((stop_at - time.monotonic()) * SECOND), ahead)
@@ -110,6 +113,11 @@ class TurnRunner:
         self.conversations.drop_question(message.conversation)
         return message
 
+    def _open(self, pipe: Pipe, message: Message, log: TurnLog, agent: Agent, choice: ToolServer) -> Server:
+        if isinstance(choice, BuiltinTools):
+            return self.builtins.server(choice.name, pipe, message, is_scheduled=log.journal.message.scheduled)
+        return self.servers.open(log.header, agent, choice)
+
     def _take_turn(
         self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float, ahead: ReadAhead
     ) -> None:
@@ -118,13 +126,15 @@ class TurnRunner:
         endings = (turn.entries[-1] for turn in journal.earlier)
         has_apologised = any(isinstance(end, TurnFailure) and end.error.code == SERVER_FAILED for end in endings)
         toolbox = Toolbox(
-            partial(self.servers.open, log.header),
+            partial(self._open, pipe, message, log),
             stop_at,
             history.servers_used(journal),
             makes_do=has_apologised and not message.decision,
         )
         note = local_time.today(pipe, self.sessions.now())
-        briefing = Briefing(note, pipe.locale, self.config.specialists(pipe, message.sender))
+        specialists = self.config.specialists(pipe, message.sender)
+        own_notes = self.builtins.notes(delegation.within_reach(agent, specialists), message)
+        briefing = Briefing(note, pipe.locale, specialists, own_notes)
         show = StoredProgress(self.conversations, message) if pipe.channel == "webhook" else lambda _: None
         with (
             self.budgets.tab(pipe, message.sender, ahead) as tab,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sojourn import logs
 from sojourn.agent.models.types import clipped
 from sojourn.chat import approval
+from sojourn.chat.builtin_tools.schedule_store import ScheduleStore
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.config import Config
@@ -38,6 +39,7 @@ class Worker:
     commands: Commands
     channels: Channels
     outbox: Outbox
+    schedules: ScheduleStore
 
     def handle(self, job: Job, *, seconds_left: float) -> None:
         """If this raises, the queue delivers the message again, and the turn or the delivery resumes."""
@@ -46,6 +48,14 @@ class Worker:
         message, pipe = self.conversations.get(job.pipe, job.message_id, ahead), self.config.pipes.get(job.pipe)
         if message is None:
             return
+        last_time = None
+        if message.schedule and message.status == MessageStatus.QUEUED:
+            schedule = self.schedules.get(message.pipe, message.sender, message.schedule)
+            if schedule is None or not (pipe and self.config.reaches(pipe, message.sender, message.agent)):
+                self.schedules.remove([schedule] if schedule else [])
+                self.conversations.settle(message.erased(), self._kept_until(message))
+                return  # It was cancelled meanwhile, or its sender is no longer let in.
+            last_time = schedule if schedule.cron is None or schedule.next_at is None else None
         if message.status == MessageStatus.QUEUED:  # SQS forgets a duplicate after five minutes; the table does not.
             reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
             message = self._outcome(pipe, message, job, ahead, stop_at - reserve)
@@ -54,6 +64,8 @@ class Worker:
             message = replace(message, text=_kept_text(message), sender="", progress=None, delivered_at=delivered_at)
             if not self.conversations.settle(message, self._kept_until(message)):
                 return
+        if last_time:
+            self.schedules.remove([last_time])
         if pipe and message.address:
             self.outbox.deliver(self.channels.of(pipe), message, stop_at)
 

@@ -1,0 +1,135 @@
+"""How reminders and schedules lie in the table. A reminder is a schedule that fires once.
+
+Each is an item beside its sender's memory, and a timer that is due at its next time. The sweeper removes the timer,
+and the table's stream reports that.
+"""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from sojourn import jsontext
+from sojourn.chat.messages import Conversation
+from sojourn.chat.store import sender_key
+from sojourn.clock import DAY, Instant
+from sojourn.jsontext import JsonObject
+from sojourn.sessions.store import TIMER
+from sojourn.storage.table import Item, Key, Table, item, pack, unpack
+
+_SCHEDULE = "schedule#"
+_LATEST = 30 * DAY  # After so long a downtime, its last time is given up.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    id: str
+    conversation: Conversation
+    sender: str
+    agent: str
+    address: JsonObject | None
+    group: str | None
+    prompt: str
+    cron: str | None
+    zone: str
+    next_at: Instant | None
+    """None once its last message is queued. The worker then removes it."""
+    ends_at: Instant
+
+
+class _StoredSchedule(TypedDict):
+    id: str
+    pipe: str
+    conversation: str
+    sender: str
+    agent: str
+    address: JsonObject | None
+    group: str | None
+    prompt: str
+    cron: str | None
+    zone: str
+    next_at: Instant | None
+    ends_at: Instant
+
+
+def is_timer(key: Key) -> bool:
+    return key.sk == TIMER and key.pk.startswith(_SCHEDULE)
+
+
+class ScheduleStore:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def add(self, schedule: Schedule) -> None:
+        self.set_timer(schedule)  # First, or a crash could leave a schedule that never fires.
+        self._table.put(_item(schedule))
+
+    def advance(self, schedule: Schedule, advanced: Schedule) -> None:
+        """Unless it was cancelled meanwhile."""
+        self.set_timer(advanced)
+        self._table.put_if(_item(advanced), "next_at", str(schedule.next_at))
+
+    def set_timer(self, schedule: Schedule) -> None:
+        if schedule.next_at is not None:
+            self._table.put(item(_timer_key(_key_of(schedule)), schedule.next_at, punctual=True))
+
+    def get(self, pipe: str, sender: str, schedule_id: str) -> Schedule | None:
+        found = self._table.get(sender_key(pipe, sender, _SCHEDULE + schedule_id))
+        return _schedule(found) if found else None
+
+    def of_timer(self, timer: Key) -> Schedule | None:
+        schedule_id, _, sender = timer.pk.removeprefix(_SCHEDULE).partition("#")
+        found = self._table.get(Key(sender, _SCHEDULE + schedule_id))
+        return _schedule(found) if found else None
+
+    def of_sender(self, pipe: str, sender: str) -> list[Schedule]:
+        pk, prefix = sender_key(pipe, sender, _SCHEDULE)
+        return [_schedule(found) for found in self._table.query(pk, prefix, prefix + "~")]
+
+    def remove(self, schedules: list[Schedule]) -> None:
+        keys = list(map(_key_of, schedules))
+        self._table.write_all(delete=keys)
+        self._table.write_all(delete=map(_timer_key, keys))  # Only now, since its removal looks like its time.
+
+
+def _key_of(schedule: Schedule) -> Key:
+    return sender_key(schedule.conversation.pipe, schedule.sender, _SCHEDULE + schedule.id)
+
+
+def _timer_key(schedule: Key) -> Key:
+    """The stream carries only keys, so this one leads to the schedule."""
+    return Key(f"{schedule.sk}#{schedule.pk}", TIMER)
+
+
+def _item(schedule: Schedule) -> Item:
+    stored = _StoredSchedule(
+        id=schedule.id,
+        pipe=schedule.conversation.pipe,
+        conversation=schedule.conversation.digest,
+        sender=schedule.sender,
+        agent=schedule.agent,
+        address=schedule.address,
+        group=schedule.group,
+        prompt=schedule.prompt,
+        cron=schedule.cron,
+        zone=schedule.zone,
+        next_at=schedule.next_at,
+        ends_at=schedule.ends_at,
+    )
+    body = pack(jsontext.dump(stored))
+    return item(_key_of(schedule), schedule.ends_at + _LATEST, punctual=True, next_at=str(schedule.next_at), body=body)
+
+
+def _schedule(found: Item) -> Schedule:
+    stored: _StoredSchedule = unpack(found["body"])[0]
+    return Schedule(
+        id=stored["id"],
+        conversation=Conversation(stored["pipe"], stored["conversation"]),
+        sender=stored["sender"],
+        agent=stored["agent"],
+        address=stored["address"],
+        group=stored["group"],
+        prompt=stored["prompt"],
+        cron=stored["cron"],
+        zone=stored["zone"],
+        next_at=stored["next_at"],
+        ends_at=stored["ends_at"],
+    )
