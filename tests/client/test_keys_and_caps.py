@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from sojourn_client import Client, Refused
+from sojourn_local.template import ROOT
 from tests.support.app import NOTES
 from tests.support.server import Server
 
@@ -69,6 +71,13 @@ def run_pytest(tests, **environment):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "sojourn_client.pytest_plugin"]
     environment = os.environ | environment | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+
+def test_the_manuals_example(server):
+    page = (ROOT / "docs" / "api-keys.md").read_text()
+    commands, output = re.search(r"```sh\n(.*?)```\s*```text\n(.*?)```", page, re.DOTALL).groups()
+    environment = os.environ | {"URL": server.url, "SOJOURN_API_KEY": KEY}
+    assert subprocess.check_output(["bash", "-ec", commands], env=environment, text=True) == output
 
 
 def test_the_client_takes_a_key_as_an_argument_or_from_the_environment(server, monkeypatch):

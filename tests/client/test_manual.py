@@ -37,6 +37,10 @@ def test_the_commands(run):
     assert ": better." in run("bash", "-ec", *blocks("eval.md", "sh"))
 
 
+def test_the_first_sandbox(run):
+    assert run("bash", "-ec", *blocks("sandboxes.md", "sh")) == "".join(blocks("sandboxes.md", "text"))
+
+
 def test_the_python(run):
     script, test = blocks("clients.md", "python")
     assert "record_not_found" in run(sys.executable, "-c", script)

@@ -17,7 +17,7 @@ from sojourn.sandbox.tools.declared.spec import Declaration
 
 INDEX = "tool_index"
 
-_SHELF_BYTES = 16 * 1024  # Compresses to less than one read unit.
+_SHELF_BYTES = 6 * 1024  # On average. One that names have filled twice as full still compresses to about a read unit.
 _MAX_SHELF_BYTES = 380 * 1024  # An item holds 400 KB.
 
 
