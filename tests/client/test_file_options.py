@@ -25,9 +25,11 @@ def test_the_command_asks_in_its_own_flags_and_takes_each_for_one_file(files, ca
         assert main(command) == 2
         assert answer in capsys.readouterr().err
         command += answer.split()
+    command += ["--last-row", "lines.csv=2", "--text-columns", "lines.csv=id"]
     assert main([*command, "--keys", "in/towns.csv=column_1", "--separator", "towns.csv=tab"]) == 0
     output = " ".join(capsys.readouterr().out.split())
-    assert "towns 2 column_1 lines 2 n towns.csv: windows-1250, separated by '\\t', no header." in output
+    assert "towns 2 column_1 lines 1 n towns.csv: windows-1250, separated by '\\t', no header." in output
+    assert "Numbers: n. Rows left out: 3." in output
 
 
 def test_the_client_raises_the_question_and_sends_the_answers(files):

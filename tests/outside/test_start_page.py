@@ -77,8 +77,10 @@ def test_what_was_inferred_is_shown_and_a_correction_replaces_the_sandbox(page, 
 
     button(page, "Correct this").click()
     page.get_by_label("Key of stock").fill("sku")
+    page.get_by_label("Last row").fill("5")
     button(page, "Read again").click()
     expect(facts.nth(1)).to_have_text("sku")
+    expect(facts.first).to_have_text("3 in stock")
     assert server.owner(first, "GET").status_code == 404
 
     page.reload()  # The page no longer has the file.

@@ -9,13 +9,21 @@ from typing import Any
 
 from sojourn_client.errors import Refused
 
+
+def _names(text: str) -> list[str]:
+    return text.split(",") if text else []
+
+
 _FLAGS: dict[str, tuple[str, Callable[[str], Any], str]] = {
     "encoding": ("NAME", str, "such as windows-1250"),
     "separator": ("CHARACTER", lambda text: "\t" if text == "tab" else text, "between cells, or `tab`"),
     "decimal": ("MARK", str, "`.` or `,`, where a number can be read both ways"),
     "header": ("ROW", int, "the row that names the columns; 0 if none does"),
-    "keys": ("FIELD,...", lambda text: text.split(",") if text else [], "what identifies a record"),
+    "last_row": ("ROW", int, "the row of the last record"),
+    "text_columns": ("NAME,...", _names, "columns that are not to become numbers"),
+    "keys": ("FIELD,...", _names, "what identifies a record"),
 }
+_TAKEN_WITHOUT_A_NAME = ("encoding", "separator", "decimal", "header")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +34,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
             name, _, value = text.rpartition("=")
             return name, convert(value)
 
-        group.add_argument(f"--{option}", action="append", type=setting, metavar=f"[FILE=]{metavar}", help=about)
+        flag = f"--{option.replace('_', '-')}"
+        group.add_argument(flag, action="append", type=setting, metavar=f"[FILE=]{metavar}", help=about)
     group.add_argument("--skip", action="append", metavar="FILE", help="leave out a sheet")
 
 
@@ -40,7 +49,7 @@ def with_flags(options: dict[str, Any], arguments: argparse.Namespace) -> dict[s
                 by_name[sent][option] = value
             elif option == "keys" and name:  # A collection.
                 options["keys"] = (options.get("keys") or {}) | {name: value}
-            elif name or option == "keys":
+            elif name or option not in _TAKEN_WITHOUT_A_NAME:
                 for each in [name] if name else [path.name for path in files]:
                     by_name[each][option] = value
             else:

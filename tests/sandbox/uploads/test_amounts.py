@@ -67,6 +67,11 @@ def test_a_column_named_as_identifiers_is_not_respelt():
     assert values(["2.20", "3.1"], "paid") == [2.2, 3.1]
 
 
+def test_a_column_can_be_kept_as_text():
+    assert values(["1,5", "10115"], text_columns=["v"]) == ["1,5", "10115"]
+    assert "no column 'vv' to keep as text" in refused(column(["1"]), text_columns=["vv"]).detail
+
+
 def test_notes_name_the_currency_the_nulls_and_the_cell_that_keeps_a_column_text():
     assert inferred(column(["$9.00", "-"]))["notes"] == [
         "These columns are in $: 'v'.",

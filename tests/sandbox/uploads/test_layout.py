@@ -78,6 +78,12 @@ def test_totals_and_notes_are_left_out_and_named_but_a_sparse_record_is_kept(con
     assert (len(read(content)["t"]), inferred(content)["skipped_rows"]) == (records, skipped)
 
 
+def test_the_last_row_overrules_what_would_be_left_out_or_kept():
+    content = TOWNS + "Total,1410,7\nthe,very,end"
+    assert [row["town"] for row in read(content, last_row=4)["t"]] == ["Aby", "Bree", "Total"]
+    assert inferred(content, last_row=3)["skipped_rows"] == [4, 5]
+
+
 def test_every_column_with_cells_gets_a_name_of_its_own():
     assert read("Key,Labels,Labels,Labels_2\nA,x,y,z")["t"] == [
         {"Key": "A", "Labels": "x", "Labels_3": "y", "Labels_2": "z"}
@@ -106,6 +112,7 @@ def test_a_row_may_lack_its_last_cells():
         ("Orders,Spring\nid,name\n1,a", "row 2: this or row 1 may be", "header", 2, {"id": 1, "name": "a"}),
         ("My list\n\nemail\na@x\nb@x", "row 3: this or row 1 may be", "header", 3, {"email": "b@x"}),
         ("Some,,words\na,b,c\nx,y,z", "row 2: this or row 1 may be", "header", 2, {"a": "x", "b": "y", "c": "z"}),
+        ("My,list\na,b,c\nx,y,z", "row 2: this has more cells", "header", 2, {"a": "x", "b": "y", "c": "z"}),
         ("a,b;c\n1,2;3", "row 1: ',' and ';' both divide", "separator", ";", {"a,b": 1.2, "c": 3}),
     ],
     ids=repr,

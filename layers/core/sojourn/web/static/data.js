@@ -8,7 +8,7 @@ const COLUMNS = 100;
 const TYPING_PAUSE = 250;
 
 const cell = (value) => (typeof value === "string" ? value : (compact(value) ?? "")).slice(0, 200);
-const kindOf = (value) => (typeof value === "number" || JSON.isRawJSON?.(value) ? "numeric" : value === null ? "muted" : "");
+const isNumber = (value) => typeof value === "number" || JSON.isRawJSON?.(value);
 
 /** The service also ends a page by bytes, so large records take several requests. */
 async function fetchPage(api, collection, query, page) {
@@ -26,18 +26,19 @@ function Table({ records, hasKey, sort, setSort }) {
   const [width, setWidth] = useState(COLUMNS);
   const all = [...new Set(records.flatMap(({ record }) => Object.keys(record)))];
   const fields = all.slice(0, width);
+  const numeric = new Set(fields.filter((field) => records.some(({ record }) => isNumber(record[field]))));
+  const classOf = (field, value) => `${numeric.has(field) ? "numeric" : ""} ${value === null ? "muted" : ""}`;
 
   function heading(field) {
-    const [order, arrow, next] = { [field]: ["ascending", "↑", `-${field}`], [`-${field}`]: ["descending", "↓", ""] }[sort || null] ?? [undefined, "", field];
-    const kind = records.some(({ record }) => kindOf(record[field]) === "numeric") ? "numeric" : "";
-    return html`<th class=${kind} aria-sort=${order}><button class="sorter" onClick=${() => setSort(next)}>${field}<span aria-hidden="true">${arrow}</span></button></th>`;
+    const [order, arrow, next] = sort === field ? ["ascending", "↑", `-${field}`] : sort === `-${field}` ? ["descending", "↓", ""] : [undefined, "↕", field];
+    return html`<th class=${classOf(field)} aria-sort=${order}><button class="sorter" onClick=${() => setSort(next)}>${field}<span aria-hidden="true">${arrow}</span></button></th>`;
   }
   function row({ id, record }) {
     const [key, isShown] = [cell(id), cell(id) === shown];
     return html`
       <tr>
         <td><button class="quiet" aria-expanded=${isShown} aria-label=${`Record ${key}`} onClick=${() => show(isShown ? null : key)}>${isShown ? "▾" : "▸"}${!hasKey && ` ${key}`}</button></td>
-        ${fields.map((field) => (Object.hasOwn(record, field) ? html`<td class=${kindOf(record[field])}>${cell(record[field])}</td>` : html`<td></td>`))}
+        ${fields.map((field) => (Object.hasOwn(record, field) ? html`<td class=${classOf(field, record[field])}>${cell(record[field])}</td>` : html`<td></td>`))}
       </tr>
       ${isShown && html`<tr><td colspan=${fields.length + 1} class="whole"><div><h3>id ${key}</h3><${Json} value=${record} /></div></td></tr>`}`;
   }

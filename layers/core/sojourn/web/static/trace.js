@@ -69,7 +69,7 @@ export function Trace({ status, entries }) {
 
   return html`
     <div class="row">
-      <input type="search" class="grow" aria-label="Filter the calls" placeholder="Filter by tool, argument or result" onInput=${(event) => setText(event.target.value)} />
+      <input type="search" class="grow" aria-label="Filter the calls" placeholder="Filter the calls" onInput=${(event) => setText(event.target.value)} />
       <select aria-label="Show" onChange=${(event) => setOutcome(event.target.value)}>${Object.keys(OUTCOMES).map((name) => html`<option>${name}</option>`)}</select>
     </div>
     ${runs.map(({ run, name, calls }) => html`<section key=${run} class="run">

@@ -97,7 +97,7 @@ function Facts({ file, collections }) {
 
 function KeyField({ api, name, current, set }) {
   const [page] = useAnswer(() => api(`/data/${encodeURIComponent(name)}?limit=1`), []);
-  return html`<label>Key of ${name}
+  return html`<label><span>Key of ${name}</span>
     <input list=${`fields of ${name}`} defaultValue=${[current ?? []].flat().join(", ")} placeholder="row number" onChange=${({ target }) => set(fieldsIn(target.value))} />
     <datalist id=${`fields of ${name}`}>${Object.keys(page?.records[0]?.record ?? {}).map((field) => html`<option value=${field} />`)}</datalist>
   </label>`;
@@ -106,16 +106,18 @@ function KeyField({ api, name, current, set }) {
 function Corrections({ api, file, made, set }) {
   const given = made.options?.file_options?.[placeOf(file)] ?? {};
   const setter = (option, convert = String) => ({ target }) => set(placeOf(file), option, target.value === "" ? null : convert(target.value));
-  const select = (title, option, names, current) => html`<label>${title}
-    <select onChange=${setter(option)}>${Object.entries(names).map(([value, name]) => html`<option value=${value} defaultSelected=${value === current}>${name}</option>`)}</select>
+  const select = (title, option, names, current, convert) => html`<label>${title}
+    <select onChange=${setter(option, convert)}>${Object.entries(names).map(([value, name]) => html`<option value=${value} defaultSelected=${value === current}>${name}</option>`)}</select>
   </label>`;
   return html`<div class="fields">
     ${file.collections.map((name) => html`<${KeyField} api=${api} name=${name} current=${made.collections[name].key} set=${(fields) => set(name, "keys", fields)} />`)}
     ${file.encoding && html`<label>Encoding <input list="encodings" defaultValue=${file.encoding} onChange=${setter("encoding")} /></label>`}
     ${file.separator && select("Separator", "separator", SEPARATORS, file.separator)}
-    ${"header" in file && html`<label>Header row (0 for none) <input type="number" min="0" defaultValue=${file.header} onChange=${setter("header", Number)} /></label>`}
+    ${"header" in file && html`<label>Header row, or 0 <input type="number" min="0" defaultValue=${file.header} onChange=${setter("header", Number)} /></label>`}
+    ${"header" in file && html`<label>Last row <input type="number" min="1" placeholder="as found" defaultValue=${given.last_row} onChange=${setter("last_row", Number)} /></label>`}
+    ${"header" in file && html`<label>Keep as text <input placeholder="columns" defaultValue=${given.text_columns?.join(", ")} onChange=${setter("text_columns", fieldsIn)} /></label>`}
     ${"header" in file && select("Decimal mark", "decimal", { "": "as the file shows", ...MARKS }, given.decimal ?? "")}
-    ${file.sheet && select("This sheet", "skip", { false: "read it", true: "leave it out" }, String(!file.collections.length))}
+    ${file.sheet && select("This sheet", "skip", { false: "read it", true: "leave it out" }, String(!file.collections.length), JSON.parse)}
   </div>`;
 }
 
@@ -126,7 +128,12 @@ export function Files({ api, made, isNew, discard }) {
   const [isCorrecting, setCorrecting] = useState(false);
   const [act, busy, problem] = useAction({ alone: true });
 
-  const set = (about, option, value) => setOptions((before) => withOption(before, about, option, option === "skip" ? value === "true" : value));
+  function set(about, option, value) {
+    const changed = withOption(options, about, option, value);
+    // A key for a collection that is not there would be refused.
+    const dropped = option === "skip" ? made.files.find((file) => placeOf(file) === about).collections : [];
+    setOptions({ ...changed, keys: Object.fromEntries(Object.entries(changed.keys ?? {}).filter(([name]) => !dropped.includes(name))) });
+  }
   function readAgain(chosen, wanted) {
     setFiles(chosen);
     setOptions(wanted);

@@ -91,12 +91,12 @@ function Sandbox({ id, token, made, isKept }) {
       <h1>${name} <${Badge} status=${status} /></h1>
       <div class="row">
         ${status.is_owner && takesCalls(status) && !isFull(status, "resets") && button("Reset", reset)}
-        ${status.is_owner && button("Clone", async () => enter(await api("/clone", { body: {} })))}
+        ${status.is_owner && button("Clone", async () => enter({ ...(await api("/clone", { body: {} })), options: made?.options }))}
         ${button("Export", () => download(id, token))}
         ${status.is_owner && status.calls === 0 && button("Delete", () => confirm("Delete this sandbox and its data?") && discard())}
       </div>
     </header>
-    <p class="phase"><${Phase} status=${status} /> ${status.is_owner && status.calls > 0 && html`<${Erasure} status=${status} />`}</p>
+    <p class="phase"><${Phase} status=${status} /> ${status.is_owner && status.calls > 0 && html`<small><${Erasure} status=${status} /></small>`}</p>
     <${Problem} problem=${(!wasApplied && failure) || problem} />
     <${Refusals} status=${status} />
     ${made && !isKept && html`<${Unkept} made=${made} />`}

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from sojourn.errors import InvalidData, Question
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.create.uploads.amounts import MARKS, Amounts, Cell, as_amounts, is_absent, is_amount
 from sojourn.sandbox.create.uploads.layout import Table
-from sojourn.sandbox.create.uploads.options import Place
-from sojourn.validation import listed
+from sojourn.sandbox.create.uploads.options import FileOptions, Place
+from sojourn.validation import listed, suggestion
 
 _COULD_BE_A_LIST = re.compile(r"[1-9][0-9]*,[1-9][0-9]*")
 _CENTS = re.compile(r".*,[0-9]{2}")
@@ -20,14 +21,21 @@ class Typed(NamedTuple):
     notes: list[str]
 
 
-def typed(table: Table, place: Place, separator: str | None, decimal: str | None) -> Typed:
+def typed(table: Table, place: Place, separator: str | None, options: FileOptions) -> Typed:
     """A sheet has no `separator`."""
-    numeric = _numeric_columns(table, place, separator, decimal)
+    as_text = options.text_columns or []
+    for name in set(as_text) - table.columns.keys():
+        raise InvalidData(
+            f"{place} has no column {name!r} to keep as text.{suggestion(name, table.columns)}",
+            f"Use one of: {listed(table.columns)}.",
+        )
+    to_infer = table._replace(columns={name: cells for name, cells in table.columns.items() if name not in as_text})
+    numeric = _numeric_columns(to_infer, place, separator, options.decimal)
     columns = {
         name: numeric[name].values if name in numeric else _plain(cells) for name, cells in table.columns.items()
     }
     records = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-    return Typed(records, [name for name in columns if name in numeric], list(_notes(table, numeric)))
+    return Typed(records, [name for name in columns if name in numeric], list(_notes(to_infer, numeric)))
 
 
 def _numeric_columns(table: Table, place: Place, separator: str | None, decimal: str | None) -> dict[str, Amounts]:
@@ -64,7 +72,7 @@ def _may_be_lists(cells: Sequence[Cell]) -> bool:
     return all(map(_COULD_BE_A_LIST.fullmatch, texts)) and not all(map(_CENTS.fullmatch, texts))
 
 
-def _which_mark(table: Table, place: Place, name: str, readings: dict[str, Amounts | None]) -> Exception:
+def _which_mark(table: Table, place: Place, name: str, readings: dict[str, Amounts | None]) -> Question:
     cells = table.columns[name]
     index = next(i for i, cell in enumerate(cells) if isinstance(cell, str) and re.search("[0-9][.,][0-9]", cell))
     text = str(cells[index]).strip()

@@ -93,7 +93,7 @@ class Reading:
                 if answer is None or getattr(options, question.option) is not None or question.about != place.name:
                     raise
                 options = options.model_copy(update={question.option: answer})
-        return None
+        return self._keep({}, place, options, {"notes": ["This is left out, as you asked."]})
 
     def _read_text(self, content: bytes, place: Place, name: str, ending: str, options: FileOptions) -> None:
         text, encoding = decoded(content, place, options.encoding)
@@ -102,7 +102,7 @@ class Reading:
         if ending in CSV:
             csv = CsvFile(text, place, options.separator)
             header = find_header(list(islice(csv.rows(strict=False), SAMPLE_ROWS)), place, options.header)
-            table = find_table(csv.rows(spaced=is_spaced(header)), header, place, self._check_size)
+            table = find_table(csv.rows(spaced=is_spaced(header)), header, place, options.last_row, self._check_size)
             self._keep_table(table, place, name, options, {"encoding": encoding, "separator": csv.separator})
         elif ending in JSON_LINES:
             source = read_json_lines(text, str(place), self._check_size)
@@ -128,12 +128,13 @@ class Reading:
             if sheet.hidden and options.skip is None:
                 return self._keep({}, place, options, {"notes": ["This sheet is hidden, and is left out."]})
             header = find_header(sheet.rows[:SAMPLE_ROWS], place, options.header)
-            return self._keep_table(find_table(sheet.rows, header, place, self._check_size), place, name, options, {})
+            table = find_table(sheet.rows, header, place, options.last_row, self._check_size)
+            return self._keep_table(table, place, name, options, {})
 
         self._with_options(place, read)
 
     def _keep_table(self, table: Table, place: Place, name: str, options: FileOptions, found: JsonObject) -> None:
-        records, numeric, notes = typed(table, place, found.get("separator"), options.decimal)
+        records, numeric, notes = typed(table, place, found.get("separator"), options)
         found |= {"header": table.header, "numeric_columns": numeric, "skipped_rows": table.skipped_rows}
         self._keep({name: Source(records, str(place), table.lines)}, place, options, found | {"notes": notes})
 

@@ -84,6 +84,8 @@ def find_header(sample: list[Row], place: Place, line: int | None) -> Row:
     fuller = max(rest[:10], key=lambda row: row.filled, default=header)
     if fuller.filled > header.filled + (not header.texts[0]) and _is_all_names(fuller) and "" in header.texts[1:]:
         raise _ask(place, fuller.line, f"this or row {header.line} may be the header", [fuller, header])
+    if len(rest) > 1 and len(header.cells) < rest[0].filled == rest[1].filled and _is_all_names(rest[0]):
+        raise _ask(place, rest[0].line, f"this has more cells than row {header.line}, and may be the header", rest[:1])
     if _is_record(header):
         raise _ask(
             place, header.line, "the header should be here, but this has numbers", sample[max(start - 1, 0) :][:2]
@@ -96,25 +98,28 @@ def is_spaced(header: Row) -> bool:
     return len(header.cells) > 1 and all(str(cell).startswith(" ") for cell in header.cells[1:] if cell)
 
 
-def find_table(rows: Iterable[Row], header: Row, place: Place, check_size: Callable[[int, int], None]) -> Table:
-    """`check_size` gets the records and bytes so far, to refuse early."""
+def find_table(
+    rows: Iterable[Row], header: Row, place: Place, last_row: int | None, check_size: Callable[[int, int], None]
+) -> Table:
+    """With `last_row`, every row up to it is a record. `check_size` gets the records and bytes so far."""
     width, least_bytes = len(header.cells), sum(len(name) + 5 for name in header.texts if name) or len(header.cells)
     body, skipped = list[Row](), []
     for row in rows:
+        is_outside = not header.line <= row.line <= (last_row or row.line)
+        is_repeat = width > 1 and row.cells == header.cells  # Two exports, pasted together.
         if row.line == header.line:
             header = row
-        elif row.line < header.line or (row.cells == header.cells and width > 1):  # Two exports, pasted together.
+        elif is_outside or is_repeat:
             skipped.append(row.line)
         else:
             body.append(row if any(Row(0, row.cells[width:]).texts) else Row(row.line, row.cells[:width]))
             records = max(len(body) - _MOST_CLOSING_ROWS, 0)
             check_size(records, records * least_bytes)
 
-    if len(body) > 1 and _is_units(body[0], body[1]):
-        skipped.append(body.pop(0).line)
-    end = _end_of_records(body) if width > 1 else len(body)
-    skipped += [row.line for row in body[end:]]
-    del body[end:]
+    if last_row is None and width > 1:
+        others = _not_records(body, width)
+        skipped += others
+        body = [row for row in body if row.line not in others]
     for row in body:
         if len(row.cells) > width:
             raise InvalidData(
@@ -122,9 +127,6 @@ def find_table(rows: Iterable[Row], header: Row, place: Place, check_size: Calla
                 f"{width} columns.",
                 "Put quotes around any cell that contains the separator, or give the file's `header` or `separator`.",
             )
-    if width > 2 and (headings := _headings(body)):
-        skipped += headings
-        body = [row for row in body if row.line not in headings]
     columns = _named(header, [cells for _, *cells in zip_longest(header.cells, *(r.cells for r in body), fillvalue="")])
     check_size(len(body), len(body) * sum(len(name) + 5 for name in columns))
     named = max((index for index, name in enumerate(header.texts, 1) if name), default=0)
@@ -200,6 +202,13 @@ def _is_record(row: Row) -> bool:
 
 
 # Below them, and between.
+
+
+def _not_records(body: list[Row], width: int) -> set[int]:
+    """The rows of units, headings, totals and notes."""
+    start = int(len(body) > 1 and _is_units(body[0], body[1]))
+    end = start + _end_of_records(body[start:])
+    return {row.line for row in body[:start] + body[end:]} | (_headings(body[start:end]) if width > 2 else set())
 
 
 def _end_of_records(body: list[Row]) -> int:

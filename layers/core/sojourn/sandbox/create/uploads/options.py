@@ -21,6 +21,8 @@ class FileOptions(Input):
     separator: Separator | None = None
     decimal: Mark | None = None
     header: HeaderRow | None = None
+    last_row: Annotated[int, Field(ge=1)] | None = None
+    text_columns: Annotated[list[Name], Field(max_length=1000, fail_fast=True)] | None = None
     keys: Name | Annotated[list[Name], Field(max_length=8)] | None = None
     skip: bool | None = None
 
