@@ -105,6 +105,13 @@ def test_the_commands_take_a_key_and_keep_it_nowhere(sojourn, server):
     assert [path for path in Path().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
 
 
+def test_git_does_not_pick_up_a_remembered_token(sojourn):
+    sojourn("sandbox", "new", "--api-key", KEY)
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert Path(".sojourn/sandbox.json").exists()
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b""
+
+
 def test_the_fixture_takes_a_key_and_starts_each_test_from_its_own_options(sojourn):
     assert "4 passed" in run_pytest(ONE_PATH, SOJOURN_API_KEY=KEY)
 

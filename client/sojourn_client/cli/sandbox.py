@@ -91,6 +91,7 @@ def _new(arguments: argparse.Namespace) -> None:
         except Refused as refusal:
             raise file_options.in_flags(refusal) from None
     CURRENT.parent.mkdir(exist_ok=True, mode=0o700)
+    (CURRENT.parent / ".gitignore").write_text("*\n")  # It holds tokens, and usually lies in a repository.
     CURRENT.touch(mode=0o600)
     CURRENT.write_text(json.dumps({"url": client.url, **made}))
     if arguments.json:

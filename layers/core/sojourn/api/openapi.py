@@ -98,7 +98,7 @@ def document() -> JsonObject:
             "tags": [group],
             "summary": operation.summary,
             "parameters": _parameters(method, path, operation),
-            "security": [] if operation.is_open else [{"token": []}],
+            "security": [{}, {"token": []}] if operation.is_open else [{"token": []}],
             "responses": {str(status): answer(shape) for status, shape in operation.answers.items()}
             | {errors: answer(shapes.Problem, _PROBLEM) for errors in ("4XX", "5XX")},
         }
@@ -110,7 +110,11 @@ def document() -> JsonObject:
                 "required": operation.body in (reads.Checks, chat.NewMessage),
             }
 
-    token = {"type": "http", "scheme": "bearer", "description": "A sandbox's token, or a pipe's."}
+    token = {
+        "type": "http",
+        "scheme": "bearer",
+        "description": "A sandbox's token, a pipe's, or on a create an API key.",
+    }
     return {
         "openapi": "3.1.0",
         "info": {"title": "Sojourn", "version": __version__},

@@ -22,10 +22,10 @@ class TwinApi:
 
     @route(ANY, "/api/{id}/{token}{path+}")
     def answer(self, request: Request, id: str, token: str, path: str) -> Response:
-        from sojourn.sandbox.http.twin_exchange import Exchange  # It brings the declared tools along.
+        from sojourn.sandbox.http.twin_exchange import TwinExchange  # It brings the declared tools along.
 
         access = Access(id, token)
         self._meter.admit_call(request.address, access)
-        exchange = Exchange(request, path)
+        exchange = TwinExchange(request, path)
         entry = self._sandboxes.call_chosen(access, exchange.choose_call, request.idempotency_key)
         return exchange.response(entry, api_url(request.base_url, id, token))

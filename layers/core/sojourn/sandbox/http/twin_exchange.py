@@ -26,7 +26,7 @@ _PLAIN_ERROR = {"code": "$error.code", "message": "$error.message"}
 _WITHOUT_BODY = (204, 205)
 
 
-class Exchange:
+class TwinExchange:
     def __init__(self, request: Request, path: str) -> None:
         self._request = request
         self._path = path or "/"
