@@ -61,7 +61,8 @@ class Callers:
             self._scheduler.sleep(self._random.choice([0, 30, SECOND, 19 * SECOND, 21 * SECOND, 150 * SECOND]))
             mark = f"<{sender}:{next(self._marks)}>"
             texts = [f"note {mark}", f"@writer note {mark}", f"draft letters {mark}", "/new", "/forget"]
-            [text] = self._random.choices(texts, [3, 4, 2, 1, 1])
+            texts += [f"remember that {mark}", f"remind me in 1 minute to {mark}", "/stop", "/status"]
+            [text] = self._random.choices(texts, [3, 4, 2, 1, 1.5, 1.5, 2.5, 2, 0.5])
             body = {"sender_ref": sender, "text": text, "metadata": {"message_guid": mark}}
             for _ in range(self._random.choice([1, 1, 2])):  # Channels deliver again.
                 answer = self._ask("ChatApi", "POST", "/v1/pipes/demo/messages", body, TOKEN)
@@ -73,6 +74,11 @@ class Callers:
     def check_chat(self):
         """Once the queue is empty."""
         dead = {json.loads(body)["id"] for body in self._cloud.queue.dead_letters}
+        for mark in self._ledger.reminders:
+            fired = self._ledger.fired[mark]
+            self.seen["reminder fired"] += len(fired)
+            is_excused = self._cloud.network.fault_rate or self._ledger.has_forgotten
+            require(len(fired) == 1 or (not fired and is_excused), "a reminder fires once", mark, fired)
         for message_id, (sender, text) in self._accepted.items():
             message = self._ledger.messages[message_id]
             self.seen[f"message {message['status']}"] += 1

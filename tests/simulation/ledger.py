@@ -5,6 +5,7 @@ It shares no logic with the service: deadlines and data are worked out again her
 
 import json
 import zlib
+from collections import Counter, defaultdict
 from random import Random
 
 from sojourn.clock import SECOND
@@ -122,6 +123,13 @@ class Ledger:
         self.logs = {}
         self.messages = {}
         self.stray_ends = set()
+        self.reminders = {}
+        """When each is due, by its text."""
+        self.fired = defaultdict(set)
+        self.has_forgotten = False
+        self._kept = {}
+        self._calls_after_stop = Counter()
+        self._stopped = set()
         self._invented = {}
         self._early = {}
         self._removed = set()
@@ -139,6 +147,12 @@ class Ledger:
         kind, _, session_id = key[0].partition("#")
         if kind == "chat" and key[1].startswith("message#") and new:
             self._note(opened(new))
+        if kind == "chat" and key[1].startswith("stop#") and new:
+            self._stopped.add(key[1].removeprefix("stop#"))
+        if kind == "sender" and not key[1].startswith("session#"):
+            self._kept[key] = str(opened(new)) if new else ""
+            if new and key[1].startswith("schedule#"):
+                self.reminders.setdefault(opened(new)["prompt"], opened(new)["next_at"])
         if kind != "session" or key[1] == "timer":
             return
         if new is None:
@@ -154,7 +168,13 @@ class Ledger:
 
     def _note(self, message):
         earlier, self.messages[message["id"]] = self.messages.get(message["id"]), message
+        if message["schedule"] and message["status"] == "queued":
+            require(self._scheduler.now >= self.reminders[message["text"]], "a reminder is never early", message)
+            self.fired[message["text"]].add((message["id"], message["arrived_at"]))
+        self.has_forgotten |= message["command"] == "forget"
         if (message["command"], message["status"]) == ("forget", "answered") and earlier["status"] == "queued":
+            kept = [text for text in self._kept.values() if f"<{earlier['sender']}:" in text]
+            require(not kept, "what is said to be forgotten is gone", kept)
             chats = {session_id: log for session_id, log in self.logs.items() if isinstance(log, ChatLog)}
             theirs = [session_id for session_id, log in chats.items() if f"<{earlier['sender']}:" in str(log.texts)]
             require(all(map(self.is_gone, theirs)), "what is said to be forgotten is gone", theirs)
@@ -177,3 +197,6 @@ class Ledger:
             log.has_stray_end = True
         elif not (log.is_deleted and entry["kind"] == "delete") and entry not in log.entries:
             log.append(entry)  # Unless it is a slot being emptied, or a batch being repeated.
+            if entry["kind"] in ("model_call", "tool_started") and (of := entry["totals"]["message"]) in self._stopped:
+                self._calls_after_stop[of] += 1
+                require(self._calls_after_stop[of] <= 1, "after a stop, only the call under way goes on", entry)

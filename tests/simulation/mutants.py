@@ -5,6 +5,9 @@ import textwrap
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from sojourn.agent.loop import Turn
+from sojourn.chat.builtin_tools import firing
+from sojourn.chat.builtin_tools.memory import Memory
 from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.limits.counter import WindowCounter
 from sojourn.sandbox.limits.per_sandbox import Limits
@@ -75,6 +78,10 @@ MUTANTS = {
     "no time in a record comes from the clock": Mutant(
         Records.now.fget, "self._starts_at", "datetime.fromtimestamp(__import__('time').time())"
     ),
+    # Chat.
+    "a stopped turn starts no call": Mutant(Turn._begin_step, "self._watcher.check()", "pass"),
+    "a firing's message has one id": Mutant(firing._message, "{schedule.next_at}", "{now}"),
+    "forgetting erases the memory": Mutant(Memory.erase, "self.table.write_all(delete=[self._key])", "pass"),
     # Caps, and keeping sessions apart.
     "calls are capped": Mutant(Limits.check_calls, "> self.max_calls", "> self.max_calls + 1"),
     "an address is capped": Mutant(WindowCounter.admits, "total - amount < self.limit", "True"),

@@ -88,7 +88,7 @@ class Schedule:
                 partial(self.callers.use_sandboxes, address, draw.randint(4, 10)), draw.choice([0, 60]) * bool(number)
             )
         for sender in draw.choice([[], [], [], [], ["ann"], ["ann", "ann", "bob"]]):
-            spawn(partial(self.callers.chat, sender, draw.randint(1, 3)))
+            spawn(partial(self.callers.chat, sender, draw.randint(1, 4)))
         self.scheduler.run()
         self.callers.check_chat()
 
@@ -139,6 +139,8 @@ def _taking_over(it):
             "sojourn.chat.budget.limits.ThreadPoolExecutor": _OneAfterAnother,
             "sojourn.sandbox.data.look_ahead.Thread": _AtOnce,
             "sojourn.sandbox.limits.rate.BATCHES_PER_LIMIT": callers.CALLS_PER_MINUTE // callers.BATCH,
+            "sojourn.timeouts.in_background": _OneAfterAnother(1).submit,
+            "sojourn.chat.worker.progress.LiveTurn._tick_until_over": lambda *_: None,
             "sojourn.chat.queue.leased": _leased_once,
             "sojourn.settings.Settings.from_environment": lambda: settings,
             "sojourn.chat.config.Config.load": lambda _: config,

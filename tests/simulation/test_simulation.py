@@ -6,12 +6,13 @@ from tests.simulation.schedule import play
 from tests.simulation.scheduler import Violation
 
 REFUSALS = ["not_found", "session_finished", "has_calls", "call_limit", "reset_limit", "data_limit", "rate_limit"]
+CHAT = ["message answered", "message stopped", "shared slot", "reminder fired"]
 
 
 def test_every_promise_holds_whatever_fails_and_whoever_is_first():
     seen = play(range(300))
     faults = [*FAULTS, "partial batch", "stream record dropped", "stream record repeated"]
-    assert [what for what in [*faults, *REFUSALS, "message answered", "shared slot"] if not seen[what]] == []
+    assert [what for what in [*faults, *REFUSALS, *CHAT] if not seen[what]] == []
 
 
 def test_a_seed_always_plays_the_same_schedule():

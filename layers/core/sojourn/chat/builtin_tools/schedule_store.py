@@ -1,7 +1,7 @@
 """How reminders and schedules lie in the table. A reminder is a schedule that fires once.
 
 Each is an item beside its sender's memory, and a timer that is due at its next time. The sweeper removes the timer,
-and the table's stream reports that.
+and the table's stream reports that. A second timer follows a little later, in case that report is lost.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from typing import TypedDict
 from sojourn import jsontext
 from sojourn.chat.messages import Conversation
 from sojourn.chat.store import sender_key
-from sojourn.clock import DAY, Instant
+from sojourn.clock import DAY, MINUTE, Duration, Instant
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.store import TIMER
 from sojourn.storage.table import Item, Key, Table, item, pack, unpack
 
 _SCHEDULE = "schedule#"
+_TIMER_DELAYS = (0, 10 * MINUTE)
 _LATEST = 30 * DAY  # After so long a downtime, its last time is given up.
 
 
@@ -69,14 +70,15 @@ class ScheduleStore:
 
     def set_timer(self, schedule: Schedule) -> None:
         if schedule.next_at is not None:
-            self._table.put(item(_timer_key(_key_of(schedule)), schedule.next_at, punctual=True))
+            timers = _timers(_key_of(schedule)).items()
+            self._table.write_all(put=[item(key, schedule.next_at + delay, punctual=True) for key, delay in timers])
 
     def get(self, pipe: str, sender: str, schedule_id: str) -> Schedule | None:
         found = self._table.get(sender_key(pipe, sender, _SCHEDULE + schedule_id))
         return _schedule(found) if found else None
 
     def of_timer(self, timer: Key) -> Schedule | None:
-        schedule_id, _, sender = timer.pk.removeprefix(_SCHEDULE).partition("#")
+        _, schedule_id, _, sender = timer.pk.split("#", 3)
         found = self._table.get(Key(sender, _SCHEDULE + schedule_id))
         return _schedule(found) if found else None
 
@@ -87,16 +89,17 @@ class ScheduleStore:
     def remove(self, schedules: list[Schedule]) -> None:
         keys = list(map(_key_of, schedules))
         self._table.write_all(delete=keys)
-        self._table.write_all(delete=map(_timer_key, keys))  # Only now, since its removal looks like its time.
+        # Only now, since a timer's removal looks like its time.
+        self._table.write_all(delete=[timer for key in keys for timer in _timers(key)])
 
 
 def _key_of(schedule: Schedule) -> Key:
     return sender_key(schedule.conversation.pipe, schedule.sender, _SCHEDULE + schedule.id)
 
 
-def _timer_key(schedule: Key) -> Key:
-    """The stream carries only keys, so this one leads to the schedule."""
-    return Key(f"{schedule.sk}#{schedule.pk}", TIMER)
+def _timers(schedule: Key) -> dict[Key, Duration]:
+    """With their delays. The stream carries only keys, so each leads to the schedule."""
+    return {Key(f"{schedule.sk}#{delay}#{schedule.pk}", TIMER): delay for delay in _TIMER_DELAYS}
 
 
 def _item(schedule: Schedule) -> Item:

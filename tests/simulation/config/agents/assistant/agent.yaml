@@ -1,2 +1,3 @@
 id: assistant
 name: Assistant
+builtin_tools: [memory, schedules]
