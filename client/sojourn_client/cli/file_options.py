@@ -67,7 +67,7 @@ def in_flags(refusal: Refused) -> Refused:
     for choice in question["choices"]:
         value = ",".join(choice["value"]) if isinstance(choice["value"], list) else str(choice["value"])
         setting = f"{question['about']}={value}".replace("\t", "tab")
-        lines.append(f"\n  --{question['option']} {shlex.quote(setting)}    {choice['meaning']}")
+        lines.append(f"\n  --{question['option'].replace('_', '-')} {shlex.quote(setting)}    {choice['meaning']}")
     return Refused(refusal.status, refusal.code, refusal.detail, f"Add one of:{''.join(lines)}", question)
 
 

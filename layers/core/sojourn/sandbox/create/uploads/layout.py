@@ -18,10 +18,9 @@ _MOST_NAMED_ROWS = 1000
 _MOST_TOTALS = 3
 _TITLE_LIKE = re.compile(r"\b[0-9]{4}\b|:(\s|$)")
 _UNIT_LIKE = re.compile(r"|[(\[][^\d].{0,20}[)\]]|[^\w\s]")
-_NOTE_LIKE = re.compile(
-    r"```|[*#©†]+ ?[^\W\d]|(notes?|sources?)\b|[^\W\d][\w ]{1,30}:\s|(\S+ ){3,}\S+\.$", re.IGNORECASE
-)
-_TOTAL = re.compile(r"\b((sub)?total[es]?|sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
+_NOTE = re.compile(r"```|[*#©†]+ ?[^\W\d]|(notes?|sources?|n\.?b\.?|quelle|fuente|fonte) ?[0-9]? ?:", re.IGNORECASE)
+_NOTE_LIKE = re.compile(rf"{_NOTE.pattern}|[^\W\d][\w ]{{1,30}}:\s|(\S+ ){{4,}}\S+\.$", re.IGNORECASE)
+_TOTAL = re.compile(r"\b((sub)?total[es]?|^sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -117,7 +116,7 @@ def find_table(
             check_size(records, records * least_bytes)
 
     if last_row is None and width > 1:
-        others = _not_records(body, width)
+        others = _not_records(body, width, place)
         skipped += others
         body = [row for row in body if row.line not in others]
     for row in body:
@@ -204,24 +203,24 @@ def _is_record(row: Row) -> bool:
 # Below them, and between.
 
 
-def _not_records(body: list[Row], width: int) -> set[int]:
+def _not_records(body: list[Row], width: int, place: Place) -> set[int]:
     """The rows of units, headings, totals and notes."""
     start = int(len(body) > 1 and _is_units(body[0], body[1]))
-    end = start + _end_of_records(body[start:])
+    end = start + _end_of_records(body[start:], place)
     return {row.line for row in body[:start] + body[end:]} | (_headings(body[start:end]) if width > 2 else set())
 
 
-def _end_of_records(body: list[Row]) -> int:
+def _end_of_records(body: list[Row], place: Place) -> int:
     """Notes and totals may close a table, in either order."""
-    end = _start_of_notes(body)
+    end = _start_of_notes(body, place)
     for _ in range(_MOST_TOTALS):
         if end < 2 or not _is_total(body[end - 1], body[: end - 1]):
             break
-        end = _start_of_notes(body[: end - 1])
+        end = _start_of_notes(body[: end - 1], place)
     return end
 
 
-def _start_of_notes(body: list[Row]) -> int:
+def _start_of_notes(body: list[Row], place: Place) -> int:
     """Closing rows of one cell are notes from the first that stands apart, or is unlike the cells above it."""
     start = len(body)
     while start > max(len(body) - _MOST_CLOSING_ROWS, 1) and body[start - 1].filled == 1:
@@ -233,8 +232,11 @@ def _start_of_notes(body: list[Row]) -> int:
     for index, row in enumerate(body[start:], start):
         stands_apart = row.line > body[index - 1].line + 1 and index > 1 and _has_no_gap(above[-5:])
         is_prose = (" " in row.label or not row.label.isascii()) and _breaks_pattern(row, above)
-        if stands_apart or is_prose or (_NOTE_LIKE.match(row.label[:300]) and not has_prose):
+        if stands_apart or is_prose or (_NOTE.match(row.label) and not has_prose):
             return index
+        if _NOTE_LIKE.match(row.label[:300]) and not has_prose:
+            choices = {body[index - 1].line: "it is a note", body[-1].line: "it is a record"}
+            raise place.ask(row.line, f"{row.label[:50]!r} may be a closing note, or a record", "last_row", choices)
     return len(body)
 
 
