@@ -31,7 +31,8 @@ _TYPESET = str.maketrans("\u00a0\u202f\u2009\u2019\u2212\u2013", "   '--") | _FU
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,29}")
 _PHONE_OR_RUINED_ID = re.compile(r"\+|.*E\+1[1-9]")  # Excel saves a long id as 1.23E+11.
 _NAMES_IDENTIFIERS = re.compile(
-    r"((?<![a-z])(id|zip|sku|ip|tel|fax|no|nr|ref|pin|postal|ssn|release|section|chapter)|[ _]number|code|phone|mobile|version)\W*$",
+    r"((?<![a-z])(id|zip|sku|ip|tel|fax|no|nr|ref|pin|postal|ssn|release|section|chapter)"
+    r"|[ _]number|code|phone|mobile|version)\W*$",
     re.IGNORECASE,
 )
 
