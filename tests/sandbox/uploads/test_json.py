@@ -21,7 +21,7 @@ def test_json_is_one_collection_or_several_and_is_never_retyped():
 
 
 def test_a_database_export_has_a_record_on_each_line_and_wrapped_ids(app):
-    records = [{"_id": {"$oid": f"aa0{n}"}, "n": n} for n in (1, 2)]
+    records = [{"_id": {"$oid": "aa01"}, "n": 1}, {"_id": "aa02", "n": 2}]
     for count in (1, 2):
         sandbox = Sandbox(app, app.upload({"t.json": "\n".join(map(json.dumps, records[:count]))}))
         assert sandbox.records("t") == dict(zip(["aa01", "aa02"], records[:count], strict=False))

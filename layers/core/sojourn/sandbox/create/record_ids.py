@@ -101,8 +101,10 @@ def _keyed(name: str, source: Source, records: list[Record], wanted: str | list[
     conventional = _conventional_keys(name, records)
     if isinstance(source.records, dict):
         return _by_object_keys(source, records, conventional)
-    if conventional and all(_is_wrapped_id(record.get(conventional[0])) for record in records):
-        ids = _distinct_ids(source, [[*record[conventional[0]].values()] for record in records], f"`{conventional[0]}`")
+    values: list[Json] = [record.get(conventional[0]) for record in records] if conventional else []
+    if any(map(_is_wrapped_id, values)):
+        bare = [list(value.values()) if _is_wrapped_id(value) else [value] for value in values]
+        ids = _distinct_ids(source, bare, f"`{conventional[0]}`")
         return Keyed([], dict(zip(ids, records, strict=True)), integer_ids=False)
     return _by_fields(source, records, conventional[:1])
 

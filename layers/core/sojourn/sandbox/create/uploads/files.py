@@ -120,8 +120,9 @@ class Reading:
         if len(sheets) > MAX_COLLECTIONS:
             raise TooLarge(f"{place} has more than the limit of {MAX_COLLECTIONS} sheets.", "Send fewer.")
         for sheet in sheets:
+            own_name = collection_name(sheet.name.strip())
             is_named = len(sheets) > 1 or not _UNNAMED_SHEET.fullmatch(sheet.name)
-            self._read_sheet(sheet, Place(place.file, sheet.name), collection_name(sheet.name) if is_named else name)
+            self._read_sheet(sheet, Place(place.file, sheet.name), own_name if is_named else name)
 
     def _read_sheet(self, sheet: Sheet, place: Place, name: str) -> None:
         def read(options: FileOptions) -> None:

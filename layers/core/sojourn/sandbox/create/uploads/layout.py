@@ -78,13 +78,11 @@ def find_header(sample: list[Row], place: Place, line: int | None) -> Row:
     is_one_column = len(header.cells) == 1 or sum(len(row.cells) == 1 for row in rest) * 2 >= len(rest)
     if start and (is_one_column or (follows_title and is_spaced(header))):
         raise _ask(place, header.line, "this may be a header under a title, or a record", [sample[0], header])
-    if len(header.cells) == 1 and len(rest) > 1 and rest[0].line > header.line + 1 and _has_no_gap(rest):
-        raise _ask(place, rest[0].line, f"this or row {header.line} may be the header", [header, rest[0]])
-    fuller = max(rest[:10], key=lambda row: row.filled, default=header)
-    if fuller.filled > header.filled + (not header.texts[0]) and _is_all_names(fuller) and "" in header.texts[1:]:
-        raise _ask(place, fuller.line, f"this or row {header.line} may be the header", [fuller, header])
-    if len(rest) > 1 and len(header.cells) < rest[0].filled == rest[1].filled and _is_all_names(rest[0]):
-        raise _ask(place, rest[0].line, f"this has more cells than row {header.line}, and may be the header", rest[:1])
+    if rival := _rival(header, rest):
+        raise _ask(place, rival.line, f"this or row {header.line} may be the header", [rival, header])
+    columns = zip_longest(*(row.texts for row in rest), fillvalue="")
+    if sum(not name and any(cells) for name, cells in list(zip(header.texts, columns, strict=False))[1:]) > 1:
+        raise _ask(place, header.line, "this may be the header, but several columns have no name", [header, *rest[:2]])
     if _is_record(header):
         raise _ask(
             place, header.line, "the header should be here, but this has numbers", sample[max(start - 1, 0) :][:2]
@@ -164,6 +162,17 @@ def _past_titles(sample: list[Row]) -> int:
     while start < full and sample[start].filled == 1 and (width > 2 or sample[start].texts[0]):
         start += 1
     return start
+
+
+def _rival(header: Row, rest: list[Row]) -> Row | None:
+    """A later row that would make as good a header."""
+    if len(rest) > 1 and len(header.cells) == 1 and rest[0].line > header.line + 1 and _has_no_gap(rest):
+        return rest[0]
+    if len(rest) > 1 and len(header.cells) < rest[0].filled == rest[1].filled and _is_all_names(rest[0]):
+        return rest[0]
+    fullest = max(rest[:10], key=lambda row: row.filled, default=header)
+    names_more = "" in header.texts[1:] and fullest.filled > header.filled + (not header.texts[0])
+    return fullest if names_more and _is_all_names(fullest) else None
 
 
 def _has_no_gap(rows: Sequence[Row]) -> bool:
