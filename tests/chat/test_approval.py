@@ -87,6 +87,26 @@ def test_a_yes_that_names_its_question_counts_for_no_other(app, model, tools, as
     assert (tools.calls, len(model.seen)) == ([("pay", 1), ("pay", 2)], 3)
 
 
+@pytest.mark.parametrize("named", [None, "nothing", "\N{EURO SIGN}" * 512], ids=["a reply", "no id", "too long a key"])
+def test_a_yes_to_an_ordinary_reply_is_an_ordinary_message_and_approves_nothing(app, model, tools, asking, named):
+    asking("Shall I?", "Done.", use("pay", amount=1))
+    shown = app.say("hello")["id"]
+    assert app.say("yes", in_reply_to=named or shown)["text"] == "Done."
+    question = app.say("go")
+    assert "before my question had reached you" in app.say("yes", in_reply_to=named or shown)["text"]
+    assert tools.calls == []
+    app.say("yes", in_reply_to=question["id"])
+    assert tools.calls == [("pay", 1)]
+
+
+@pytest.mark.parametrize(("minutes", "text", "is_open"), [(0, "/status", True), (0, "/new", False), (90, "", False)])
+def test_the_conversation_names_its_question_while_a_yes_would_count(app, asking, minutes, text, is_open):
+    asking(use("pay", amount=1))
+    question = app.say("go")
+    app.wait(minutes * MINUTE), text and app.say(text)
+    assert app.chat("GET", "/messages?sender_ref=ann").json["open_question"] == (question["id"] if is_open else None)
+
+
 @pytest.mark.parametrize(("minutes", "text"), [(0, "no"), (0, "wait"), (0, "@clerk hi"), (0, "/new"), (90, "yes")])
 def test_whenever_a_call_is_cancelled_or_has_expired_the_reply_says_so_once(app, tools, asking, minutes, text):
     asking(use("pay", amount=1))

@@ -44,10 +44,10 @@ class OpenQuestion:
         if message.schedule:  # Nobody typed it, so it answers nothing. It only moves its agent's session on.
             return Effect.CANCELS if message.agent == self.agent else Effect.NONE
         verdict = verdict_in(message.text, [self.agent, *self.specialists])
-        if verdict is not None and message.in_reply_to not in (None, asking.id):
-            return Effect.OUTDATED
         if message.arrived_at >= self.expires_at:
             return Effect.CANCELS
+        if verdict is not None and message.in_reply_to not in (None, asking.id):
+            return Effect.OUTDATED
         has_seen_it = message.in_reply_to == asking.id or (
             asking.delivered_at is not None and message.arrived_at >= max(self.asked_at, asking.delivered_at)
         )

@@ -12,6 +12,8 @@ from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
 from sojourn.web import shapes
 
+MESSAGE_ID = re.compile(r"msg_[0-9a-f]{40}")
+
 _CONVERSATION_DIGITS = 24
 _COMMAND = re.compile(r"[/!](new|agents|status|help|forget|stop|memory|schedules)|/start(?: [\w-]+)?")
 _REMOVAL = re.compile(r"[/!](memory|schedules) +(?:forget|cancel|delete|remove) +\w+")

@@ -285,6 +285,8 @@ Exchanged = QueuedInTranscript | ReplyInTranscript
 class Transcript(TypedDict):
     messages: list[Exchanged]
     next: str | None
+    open_question: str | None
+    """The id of the message whose reply still waits for a yes."""
 
 
 class AgentSummary(TypedDict):

@@ -1,13 +1,12 @@
 """Telling what became of messages and sessions."""
 
-import re
 import time
 from dataclasses import replace
 from typing import cast
 
 from sojourn.chat import session_state
 from sojourn.chat.inbound import views
-from sojourn.chat.messages import Conversation, Message, MessageStatus
+from sojourn.chat.messages import MESSAGE_ID, Conversation, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.session_state import Owner, Position, State
 from sojourn.chat.store import ConversationStore
@@ -19,7 +18,6 @@ from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 from sojourn.web import shapes
 
-_MESSAGE_ID = re.compile(r"msg_[0-9a-f]{40}")
 _SLOWEST_POLL_SECONDS = 0.06
 
 
@@ -33,7 +31,7 @@ class ChatReader:
         """The message once it is settled, or as it is after the wait."""
         give_up_at, pause = time.monotonic() + wait_seconds, 0.01
         while True:
-            message = self._conversations.get(pipe.id, message_id) if _MESSAGE_ID.fullmatch(message_id) else None
+            message = self._conversations.get(pipe.id, message_id) if MESSAGE_ID.fullmatch(message_id) else None
             if message is None or message.status == MessageStatus.FORGOTTEN or self.is_gone(message):
                 raise NotFound("This pipe has no such message, or its time is over.", "Check the id.")
             if message.status != MessageStatus.QUEUED or (left := give_up_at - time.monotonic()) <= 0:
@@ -68,7 +66,9 @@ class ChatReader:
             return not gone[together]
 
         page, end = take_page((one for one in later if is_kept(one)), shown, limit)
-        return {"messages": page, "next": _cursor(end) if end else None}
+        question = self._conversations.question(conversation)
+        open_question = question.message_id if question and self._sessions.now() < question.expires_at else None
+        return {"messages": page, "next": _cursor(end) if end else None, "open_question": open_question}
 
     def sessions(self, conversation: Conversation) -> list[shapes.ChatSession]:
         """The latest session of each agent."""

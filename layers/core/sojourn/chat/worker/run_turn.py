@@ -18,7 +18,7 @@ from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.budget.retries import left_in_doubt
 from sojourn.chat.builtin_tools.offer import Builtins
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Conversation, Decision, Message, MessageStatus
+from sojourn.chat.messages import MESSAGE_ID, Conversation, Decision, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Job
 from sojourn.chat.store import ConversationStore, message_key, question_key, stop_key
@@ -98,8 +98,10 @@ class TurnRunner:
         if question and asking:
             effect = question.effect_of(message, asking)
         else:
-            is_left_over = message.in_reply_to and not message.decision and verdict_in(message.text) is not None
-            effect = Effect.OUTDATED if is_left_over else Effect.NONE
+            is_verdict = not message.decision and verdict_in(message.text) is not None
+            effect = Effect.OUTDATED if is_verdict and self._names_a_question(message) else Effect.NONE
+        if effect == Effect.OUTDATED and question and not self._names_a_question(message):
+            effect = Effect.TOO_SOON
         if effect in (Effect.TOO_SOON, Effect.OUTDATED):
             answer = wording.too_soon if effect == Effect.TOO_SOON else wording.outdated
             return replace(message, status=MessageStatus.ANSWERED, answer=answer)
@@ -117,6 +119,12 @@ class TurnRunner:
         if isinstance(choice, BuiltinTools):
             return self.builtins.server(choice.name, pipe, message, is_scheduled=log.journal.message.scheduled)
         return self.servers.open(log.header, agent, choice)
+
+    def _names_a_question(self, message: Message) -> bool:
+        """A yes may as well reply to an ordinary answer, such as "Shall I make it shorter?"."""
+        named = message.in_reply_to or ""
+        found = self.conversations.get(message.pipe, named) if MESSAGE_ID.fullmatch(named) else None
+        return bool(found and found.awaits)
 
     def _take_turn(
         self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float, ahead: ReadAhead
