@@ -27,7 +27,7 @@ class Pages:
 
     @route("GET", "/chat")
     def chat(self, request: Request) -> Response:
-        return _page("chat", root="./")
+        return _page("chat", root="./", styles=("style", "chat"))
 
     @route("GET", "/view/{id}")
     def viewer(self, request: Request, id: str) -> Response:
@@ -50,9 +50,11 @@ def _files() -> dict[str, Path]:
     return {path.name: path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
 
 
-def _page(name: str, root: str) -> Response:
+def _page(name: str, root: str, styles: tuple[str, ...] = ("style",)) -> Response:
     """Addresses are relative, so that the pages also work under a base path."""
-    page = (_STATIC / "shell.html").read_text("utf-8").replace("{root}", root).replace("{page}", name)
+    links = "".join(f'<link rel="stylesheet" href="{root}static/{style}.css" />' for style in styles)
+    shell = (_STATIC / "shell.html").read_text("utf-8")
+    page = shell.replace("{root}", root).replace("{page}", name).replace("{styles}", links)
     [import_map] = re.findall(r'<script type="importmap">(.*?)</script>', page)
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
     headers = {
