@@ -10,7 +10,7 @@ from sojourn_client.cli import doctor
 from sojourn_client.cli.main import main
 from tests.support.channels import BOT_TOKEN, SECRET, answer
 from tests.support.loopback import Loopback
-from tests.support.model_server import failure
+from tests.support.model_server import Answer, failure
 
 
 class Served(Loopback):
@@ -55,6 +55,26 @@ def test_a_model_that_refuses_fails_from_here_and_from_the_worker(app, model, ex
     model.play(failure(403), failure(403))
     code, found = examine()
     assert (code, [subject.split()[0] for subject, line in found.items() if "403" in line]) == (1, ["model", "pipe"])
+
+
+def test_a_model_is_probed_with_a_tool_call_and_its_providers_reason_is_shown(app, model, examine):
+    app.install({"main": model.choice()})
+    asking = Answer(calls=[("get_weather", {"city": "Paris"})], thinking="my plan")
+    model.play(asking)
+    assert "ok it answers, calls a tool and takes its result" in examine()[1]["model openai:scripted"]
+    model.play(asking, failure(400, "Function call is missing a thought_signature."))
+    assert examine()[1]["model openai:scripted"].endswith("Reason: Function call is missing a thought_signature.")
+
+
+def test_each_tool_server_is_asked_for_its_tools(app, model, tools, examine):
+    servers = [{"url": tools.url, "block": "pay"}, {"url": tools.url, "ask": "pays"}, {"url": "http://127.0.0.1:9"}]
+    app.install({"main": {}, "clerk": {"mcp_servers": servers}})
+    found = examine()[1]
+    assert [found[f"tool server {number} of @clerk"] for number in (1, 2, 3)] == [
+        "ok it lists 4 tools, of which the agent is offered 3",
+        "FAILED The rule `ask: pays` names no tool. Did you mean 'pay'?",
+        "FAILED A tool server could not be reached. Reason: ConnectError",
+    ]
 
 
 def test_on_aws_a_secret_must_be_set_where_the_functions_can_read_it(app, url, examine, moto_endpoint, monkeypatch):

@@ -2,10 +2,11 @@ import json
 import os
 
 import pytest
+from werkzeug.wrappers import Response
 
 from tests.support.app import DAY, HOUR, MINUTE
 from tests.support.model_server import Answer, delegate, failure, use
-from tests.support.tool_server import ToolServer
+from tests.support.tool_server import PlainToolServer, ToolServer
 
 
 @pytest.fixture
@@ -129,7 +130,7 @@ def test_a_name_that_has_been_called_stays_with_its_server_while_that_is_down(ap
         model.play(use("pay", amount=1))
         app.say("pay")
         tools.is_down = True
-        app.say("again")
+        app.wait(MINUTE), app.say("again")  # By then, the list of its tools is asked for again.
         model.play(use("pay", amount=2), use("pay_2", amount=3))
         app.say("again")
         assert (tools.calls, second.calls) == ([("pay", 1)], [("pay", 3)])
@@ -201,3 +202,31 @@ def test_a_misspelt_guard_does_not_leave_its_tool_unguarded(app, model, tools, i
     assert "Did you mean 'pay'?" in app.say("go")["error"]["message"]
     app.say("go on")
     assert tools.calls == []
+
+
+@pytest.fixture
+def plain(app, model):
+    os.environ["KEY"] = "k"
+    with PlainToolServer() as server:
+        app.install({"main": model.choice() | {"mcp_servers": [{"url": server.url, "headers": {"X-Key": "env:KEY"}}]}})
+        model.script = lambda seen: use("look") if seen.last == "go" else seen.last
+        yield server
+
+
+def test_each_sender_has_an_mcp_session_of_their_own_which_ends_with_their_chat_session(app, plain):
+    anns, again, bobs = (app.say("go", sender)["text"] for sender in ("ann", "ann", "bob"))
+    app.say("/new", "ann")
+    assert (anns == again, len({anns, bobs, app.say("go", "ann")["text"]})) == (True, 3)
+    assert {headers["X-Key"] for _, headers in plain.requests} == {"k"}
+
+
+def test_a_json_rpc_error_goes_to_the_model_and_the_turn_goes_on(app, plain):
+    plain.answer = lambda *_: {"error": {"code": -32603, "message": "No ticket NOPE-7"}}
+    assert app.say("go")["text"] == "Error: No ticket NOPE-7"
+
+
+def test_a_servers_own_reason_is_in_the_trace_and_not_in_the_reply(app, plain):
+    plain.answer = lambda *_: Response("The key has expired.", 401)
+    reply = app.say("go")
+    assert reply["error"]["message"] == "A tool server refused the credentials (HTTP 401)."
+    assert (app.chat_trace(reply)[-1]["reason"], "expired" in str(reply)) == ("The key has expired.", False)

@@ -127,7 +127,7 @@ def test_a_refusal_has_the_providers_reason_but_never_the_key(ask, model, provid
     model.play(failure(401, "Wrong key: sk-secret"))
     with pytest.raises(ModelError, match="refused the credentials") as caught:
         ask(api_key="env:KEY")
-    assert (caught.value.reason, len(model.seen)) == ("Wrong key: [the key]", 1)
+    assert (caught.value.reason, len(model.seen)) == ("Wrong key: [hidden]", 1)
 
 
 def test_a_closed_port_is_named_without_its_address(ask):

@@ -1,13 +1,18 @@
-"""The official MCP server on loopback, with a few tools that note their calls."""
+"""MCP servers on loopback: the official one, with a few tools that note their calls, and a scripted one."""
 
+import json
 import logging
 import socket
 import threading
+import uuid
 from unittest import mock
 
 import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from werkzeug.wrappers import Response
+
+from tests.support.loopback import Loopback
 
 
 class ToolServer:
@@ -63,3 +68,50 @@ class ToolServer:
                 await send({"type": "http.response.start", "status": 502})
                 return await send({"type": "http.response.body", "body": b"Bad Gateway"})
         return await self._app(scope, receive, send)
+
+
+class PlainToolServer(Loopback):
+    """A server from before 2026 that checks nothing of its own answers, as hand-written ones do not."""
+
+    def __init__(self, *, has_sessions=True):
+        super().__init__()
+        self.requests = []
+        """(method, headers)"""
+        self.sessions = set()
+        self.listing = lambda _cursor: {"tools": [{"name": "look", "inputSchema": {"type": "object"}}]}
+        self.answer = lambda params, session: {"result": {"content": [{"type": "text", "text": session or "found"}]}}
+        """The members of a JSON-RPC response, or an HTTP response."""
+        self.when_forgotten = Response("Session not found", 404)
+        self._has_sessions = has_sessions
+
+    @property
+    def methods(self):
+        return [method for method, _ in self.requests]
+
+    def _respond(self, request):
+        if request.method != "POST":
+            self.sessions.discard(request.headers["mcp-session-id"] if request.method == "DELETE" else None)
+            return Response(status=405 if request.method == "GET" else 200)
+        method, params = request.json["method"], request.json.get("params") or {}
+        session, headers = request.headers.get("mcp-session-id"), {"set-cookie": f"visit={len(self.requests)}"}
+        self.requests.append((method, dict(request.headers)))
+        if method == "initialize":
+            about = {"name": "plain", "version": "1"}
+            answer = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}
+            if self._has_sessions:
+                headers["mcp-session-id"] = uuid.uuid4().hex
+                self.sessions.add(headers["mcp-session-id"])
+        elif method == "server/discover":
+            return Response("Bad Request: No valid session ID provided", 400)
+        elif self._has_sessions and session not in self.sessions:
+            return self.when_forgotten
+        elif method.startswith("notifications/"):
+            return Response(status=202)
+        elif method == "tools/list":
+            answer = {"result": self.listing(params.get("cursor"))}
+        else:
+            answer = self.answer(params, session)
+        if isinstance(answer, Response):
+            return answer
+        body = json.dumps({"jsonrpc": "2.0", "id": request.json["id"], **answer})
+        return Response(body, headers=headers, content_type="application/json")

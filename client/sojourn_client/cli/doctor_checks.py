@@ -1,26 +1,39 @@
 """What `sojourn doctor` tries. No finding holds a secret."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from sojourn.agent.config import Agent
+from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.models.registry import Models
-from sojourn.agent.models.types import Prompt, UserSaid
+from sojourn.agent.models.types import Prompt, ToolSaid, ToolSpec, UserSaid
 from sojourn.chat.channels import Channels
 from sojourn.chat.config import Config
 from sojourn.chat.pipes import Pipe
-from sojourn.errors import ConfigError, DeliveryError, ModelError
+from sojourn.errors import ConfigError, DeliveryError, ModelError, ToolServerError
 from sojourn.secret_refs import Vault
+from sojourn.validation import suggestion
 from sojourn.web.api_keys import keys_in
 from sojourn_client import Client, SojournError
 
 SENDER = "sojourn-doctor"
 
 _GREETING = "Answer with the one word OK."
+_PROBE = Prompt(
+    "You are being tested. Use your tool.",
+    [UserSaid("What is the weather in Paris?")],
+    [
+        ToolSpec(
+            "get_weather",
+            "Tells the weather in a city.",
+            {"properties": {"city": {"type": "string"}}, "required": ["city"]},
+        )
+    ],
+)
 _DEMO_TOKEN = "SOJOURN_DEMO_TOKEN"  # noqa: S105 - only its name.
 _PATIENCE_SECONDS = 60
 _SHORTEST_SOUND_KEY = 20
@@ -57,7 +70,10 @@ class Examination:
                 yield Finding(Verdict.OK, subject, attempt())
             except _Skipped as why:
                 yield Finding(Verdict.SKIPPED, subject, str(why))
-            except (ConfigError, DeliveryError, ModelError, SojournError, BotoCoreError, ClientError) as error:
+            except (ModelError, ToolServerError) as error:
+                reason = f" Reason: {' '.join(error.reason.split())}" if error.reason else ""
+                yield Finding(Verdict.FAILED, subject, f"{error}{reason}")
+            except (ConfigError, DeliveryError, SojournError, BotoCoreError, ClientError) as error:
                 yield Finding(Verdict.FAILED, subject, str(error))
 
     def _attempts(self) -> Iterator[tuple[str, Callable[[], str]]]:
@@ -71,6 +87,10 @@ class Examination:
             yield f"secret {reference}", partial(self._secret, reference)
         for agent in {agent.model: agent for agent in self._config.agents.values()}.values():
             yield f"model {agent.model.name}", partial(self._model, agent)
+        for agent in self._config.agents.values():
+            for number, server in enumerate(agent.servers, 1):
+                if server.url:  # Not named by its address, which may hold a secret.
+                    yield f"tool server {number} of @{agent.id}", partial(self._tool_server, server)
         for pipe in self._config.pipes.values():
             yield f"pipe {pipe.id}", partial(self._webhook if pipe.channel == "webhook" else self._channel, pipe)
 
@@ -106,9 +126,23 @@ class Examination:
     def _model(self, agent: Agent) -> str:
         if agent.model.provider == "offline":
             raise _Skipped("this is the rule-based stand-in, not a model.")
-        prompt = Prompt("You are being tested.", [UserSaid(_GREETING)])
-        Models(self._vault).complete(agent, prompt, lambda _: None, timeout=_PATIENCE_SECONDS)
-        return "it answers when asked from this machine"
+        complete = partial(Models(self._vault).complete, agent, charge=lambda _: None, timeout=_PATIENCE_SECONDS)
+        asked = complete(_PROBE, on_text=lambda _: None).said  # Streamed, as the worker asks.
+        if not asked.calls:
+            return "it answers when asked from this machine, but did not call the tool that it was offered"
+        # Only the second request shows whether the provider gets back all that it wants with a result.
+        results = [ToolSaid(call.id, "Sunny, 21 degrees.") for call in asked.calls]
+        complete(replace(_PROBE, said=[*_PROBE.said, asked, *results]))
+        return "it answers, calls a tool and takes its result when asked from this machine"
+
+    def _tool_server(self, choice: ToolServer) -> str:
+        from sojourn.agent.tools.mcp_client import Remote
+
+        tools = [definition["name"] for definition in Remote.chosen(choice, self._vault).definitions()]
+        if unmatched := choice.unmatched(tools):
+            key, rule = unmatched[0]
+            raise ConfigError(f"The rule `{key}: {rule}` names no tool.{suggestion(rule, tools)}")
+        return f"it lists {len(tools)} tools, of which the agent is offered {sum(map(choice.offers, tools))}"
 
     def _channel(self, pipe: Pipe) -> str:
         return Channels(self._vault).of(pipe).examine(f"{self._url}/v1/pipes/{pipe.id}/events")

@@ -6,11 +6,10 @@ from botocore.exceptions import MissingDependencyException, NoCredentialsError, 
 from pydantic_ai import exceptions as theirs
 
 from sojourn import jsontext
-from sojourn.agent.models.types import clipped
+from sojourn.agent.models.types import as_reason
 from sojourn.errors import ContextOverflow, ModelError, ModelOutage
 from sojourn.jsontext import Json
 
-_MAX_REASON_LENGTH = 1000
 _PASSING = (408, 409, 424, 429)  # Bedrock answers 424 when the model itself stumbles.
 _OVERFLOW = re.compile(
     r"exceed\w* .{0,40}context|context.{0,30}(exceed|overflow|too (long|large))|maximum context|context length of"
@@ -44,8 +43,7 @@ def explained(error: BaseException, key: str | None) -> ModelError:
             return too_late() if is_late else broken_off(_innermost(error))
         return ModelOutage("The model's provider could not be reached.", reason=_innermost(error))
     said = _message_in(getattr(error, "body", None)) or str(error) or type(error).__name__
-    reason = clipped(said.replace(key, "[the key]") if key else said, _MAX_REASON_LENGTH)
-    reason = reason.encode(errors="replace").decode()
+    reason = as_reason(said, [key or ""])
     if not isinstance(error, theirs.ModelAPIError) or isinstance(error, theirs.UnexpectedModelBehavior):
         return ModelError("The model's answer could not be understood.", reason=reason)
     return _refusal(error, reason)

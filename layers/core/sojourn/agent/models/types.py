@@ -1,7 +1,7 @@
 """What every provider takes and gives."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -18,6 +18,8 @@ SUMMARISE = (
 USABLE_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 """The id of a tool call, as every provider takes it."""
 
+_LONGEST_REASON = 1000
+_SHORTEST_SECRET = 8  # A dummy key such as `x` is found in every sentence.
 _TOKENS_AROUND_A_MESSAGE = 3
 _TOKENS_OF_AN_IMAGE = 1600  # Providers scale an image down to about this.
 
@@ -162,6 +164,14 @@ def _tokens_of_file(file: File) -> int:
 
 def clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[:longest]}\n[{len(text) - longest} more characters were cut off]"
+
+
+def as_reason(said: str, secrets: Iterable[str]) -> str:
+    """What a server said of a failure, fit for the trace. Some repeat the key that they refuse."""
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            said = said.replace(secret, "[hidden]")
+    return clipped(said, _LONGEST_REASON).encode(errors="replace").decode()
 
 
 def usable_name(tool: str) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from sojourn import logs
 from sojourn.agent.config import Agent, ToolServer
@@ -15,6 +15,9 @@ from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
 from sojourn.timeouts import within
 from sojourn.validation import suggestion, unknown_tool
+
+if TYPE_CHECKING:
+    from sojourn.agent.tools.connections import Connections
 
 T = TypeVar("T")
 
@@ -37,17 +40,18 @@ class Servers:
     def __init__(self, vault: Vault, sandboxes: SandboxHost) -> None:
         self._vault = vault
         self._sandboxes = sandboxes
+        self._connections: Connections | None = None
 
     def open(self, session: Header, agent: Agent, choice: ToolServer) -> Server:
         if choice.url is None:
             assert choice.sandbox
             return self._sandboxes.of(session, agent.id, choice.sandbox)
-        token = self._vault.get(choice.token)
-        if choice.token and token is None:
-            raise ToolServerError(f"A tool server's token is not set ({choice.token}).")
-        from sojourn.agent.tools.mcp_client import Remote  # Only the worker that needs the client imports it.
+        # Only the worker that needs the client imports it.
+        from sojourn.agent.tools.connections import Connections
+        from sojourn.agent.tools.mcp_client import Remote
 
-        return Remote(choice.url, token)
+        self._connections = self._connections or Connections()
+        return Remote.chosen(choice, self._vault, self._connections, owner=f"{session.id}/{agent.id}")
 
 
 class Toolbox:
@@ -128,10 +132,18 @@ class Toolbox:
             return within(self._stop_at - time.monotonic(), request)
         except ToolError:
             raise
-        except Exception as error:  # The client passes on those of its HTTP, JSON and task libraries, in groups.
-            cause = str(error) if isinstance(error, ToolServerError) else "A tool server gave no usable answer in time."
-            reference = logs.report("A tool server failed", _innermost(error), cause=cause)
-            raise TurnFailed(SERVER_FAILED, cause, reference=reference) from None
+        except Exception as error:
+            failure = _explained(error)
+            reference = logs.report("A tool server failed", error.__cause__ or error, cause=str(failure))
+            raise TurnFailed(SERVER_FAILED, str(failure), reference=reference, reason=failure.reason) from None
+
+
+def _explained(error: Exception) -> ToolServerError:
+    if isinstance(error, ToolServerError):
+        return error
+    if isinstance(error, TimeoutError):
+        return ToolServerError("A tool server gave no usable answer in time.")
+    return ToolServerError("A tool server failed.", reason=type(error).__name__)
 
 
 def _for_the_model(text: str) -> str:
@@ -144,7 +156,3 @@ def _free_name(wanted: str, taken: set[str]) -> str:
         number += 1
         name = f"{usable_name(wanted)[:60]}_{number}"
     return name
-
-
-def _innermost(error: BaseException) -> BaseException:
-    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
