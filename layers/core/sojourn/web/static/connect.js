@@ -12,12 +12,15 @@ const CLIENTS = {
   other: ["Other", "This is the MCP address (Streamable HTTP). It can only list and call tools."],
 };
 
+const MOST_NAMED = 6;
+
 export function Connect({ made, api, isNew }) {
   const [client, setClient] = useState("claude_code");
   const [turn, setTurn] = useState(0);
   const [{ tasks } = { tasks: [] }] = useAnswer(() => api("/tasks"), []);
   const collections = Object.entries(made.collections);
-  const general = `Look through ${collections[0][0]}, tell me what stands out, and correct one record that seems wrong.`;
+  const general = collections.length ? `Look through ${collections[0][0]}, tell me what stands out, and correct one record that seems wrong.` : "Tell me what you can do with them.";
+  const described = collections.slice(0, MOST_NAMED).map(([name, { count, key }]) => `${name} (${plural(count, "record")}, by ${key ?? "number"})`);
 
   return html`<details class="card connect" open=${isNew}>
     <summary><h2>Connect your agent</h2></summary>
@@ -29,9 +32,7 @@ export function Connect({ made, api, isNew }) {
       ${tasks.length > 1 && html`<button class="quiet" onClick=${() => setTurn(turn + 1)}>Another task</button>`}
     </div>
     <${Copyable} name="the task" text=${`Use the sojourn tools. ${tasks[turn % tasks.length]?.prompt ?? general}`} />
-    <p class="muted">
-      It will find ${collections.map(([name, { count, key }]) => `${name} (${plural(count, "record")}, by ${key ?? "number"})`).join(", ")}.
-    </p>
+    ${described.length > 0 && html`<p class="muted">It will find ${described.join(", ")}${collections.length > MOST_NAMED && ` and ${collections.length - MOST_NAMED} more`}.</p>`}
     <details><summary class="muted">Owner's token, for the CLI and the API</summary><${Copyable} name="the token" text=${made.token} /></details>
   </details>`;
 }

@@ -72,8 +72,8 @@ export function Start() {
         </div>
       </section>
       <section class=${`card drop ${hovering ? "hovering" : ""}`}>
-        <h2>Or drop your own data here</h2>
-        <p class="muted">CSV, Excel or JSON. Your agent gets tools to search, read and change the records.</p>
+        <h2>Or drop your own data or API here</h2>
+        <p class="muted">CSV, Excel or JSON becomes records that your agent can search and change. An OpenAPI document becomes a twin of that API, which keeps state.</p>
         <div class="row"><${ChooseFiles} label="Choose files" disabled=${busy} choose=${send} /></div>
       </section>
     </div>

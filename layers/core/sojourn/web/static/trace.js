@@ -37,6 +37,7 @@ export function Call({ entry, number, gist }) {
     <strong>${entry.tool}</strong>
     ${gist ?? html`<code class="muted arguments">${compact(entry.arguments).slice(0, 300)}</code>`}
     ${entry.fault && html`<span class="badge fault">fault: ${faultName(entry.fault)}</span>`}
+    ${entry.mode === "canned" && html`<span class="badge" title="A fixed answer, whatever the data holds">canned</span>`}
     ${!entry.ok && html`<span class="badge error">${entry.error.code}</span>`}
     ${entry.changes.length > 0 && html`<span class="badge active">${entry.changes.length} changed</span>`}
     <span class="muted duration">${millis(entry.duration_ms)}</span>`;

@@ -7,6 +7,7 @@ import { Data } from "./data.js";
 import { Badge, Caps, Erasure, isFull, Phase, Refusals, takesCalls } from "./status.js";
 import { disown, enter, ownership } from "./storage.js";
 import { Trace } from "./trace.js";
+import { Twin } from "./twin.js";
 import { Choices, Copyable, html, Problem, useAction, useEffect, useMemo, usePolling, useRef, useState } from "./ui.js";
 import { Files } from "./upload.js";
 
@@ -102,6 +103,7 @@ function Sandbox({ id, token, made, isKept }) {
     ${made && !isKept && html`<${Unkept} made=${made} />`}
     <${Caps} status=${status} />
     ${made?.files.length > 0 && html`<${Files} api=${api} made=${made} isNew=${isNew} discard=${discard} />`}
+    ${made?.operations?.length > 0 && takesCalls(status) && html`<${Twin} api=${api} made=${made} isNew=${isNew} />`}
     ${made && takesCalls(status) && html`<${Connect} made=${made} api=${api} isNew=${isNew} />`}
     <div class="tabs"><${Choices} name="View" chosen=${tab} choose=${setTab} options=${[["trace", "Trace"], ["data", "Data"], ["compare", "Compare runs"]]} /></div>
     <${View} status=${status} entries=${entries} api=${api} />
