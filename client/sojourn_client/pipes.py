@@ -48,13 +48,13 @@ class Pipe:
         is_private: bool | None = None,
         in_reply_to: str | None = None,
         attachments: Iterable[Attachment | str | PathLike[str]] = (),
-        on_progress: Callable[[shapes.TurnProgress], None] | None = None,
+        on_progress: Callable[[shapes.Queued], None] | None = None,
         timeout: float = 300,
     ) -> shapes.Reply:
         """Send a message and wait for its reply, which may have the status `failed` or `stopped`.
 
         A `chat` counts as a group unless `is_private`. A yes with `in_reply_to`, a reply's id, approves only the
-        question in that reply. `on_progress` is called whenever the turn's text or steps have changed.
+        question in that reply. `on_progress` gets the queued message, at first and whenever its `progress` changes.
         """
         give_up_at = time.monotonic() + timeout
         files = [_encoded(file if isinstance(file, Attachment) else Attachment.read(file)) for file in attachments]
@@ -65,15 +65,15 @@ class Pipe:
             "attachments": files or None,
         }
         body = {"sender_ref": sender, "text": text, "metadata": given(metadata)}
-        longest, progress = _PROGRESS_POLL if on_progress else _LONGEST_POLL, None
-        message = self._ask("POST", "/messages", body, wait=0 if on_progress else min(timeout, longest))
-        while message["status"] == "queued":
-            if on_progress and message["progress"] != progress:
-                on_progress(progress := message["progress"])
-            if (left := give_up_at - time.monotonic()) <= 0:
-                raise Unreachable(f"Message {message['id']} is still queued after {timeout:g} seconds.")
-            message = self._ask("GET", f"/messages/{message['id']}", wait=round(min(left, longest), 3))
-        return cast("shapes.Reply", message)
+        accepted = self._ask("POST", "/messages", body, wait=0 if on_progress else min(timeout, _LONGEST_POLL))
+        return self._settled(accepted, on_progress, give_up_at)
+
+    def wait(
+        self, message_id: str, *, on_progress: Callable[[shapes.Queued], None] | None = None, timeout: float = 300
+    ) -> shapes.Reply:
+        """The reply to a message that was sent earlier."""
+        give_up_at = time.monotonic() + timeout
+        return self._settled(self._ask("GET", f"/messages/{quote(message_id, safe='')}"), on_progress, give_up_at)
 
     def stop(self, *, sender: str, chat: str | None = None) -> shapes.Reply:
         """Stop the sender's messages that are under way. Each gets a reply of its own, with the status `stopped`."""
@@ -94,6 +94,19 @@ class Pipe:
     def trace(self, session_id: str) -> list[shapes.Object]:
         pages = self._transport.pages(f"{self._path}/sessions/{quote(session_id, safe='')}/trace", self._token)
         return [entry for page in pages for entry in page["entries"]]
+
+    def _settled(
+        self, message: Any, on_progress: Callable[[shapes.Queued], None] | None, give_up_at: float
+    ) -> shapes.Reply:
+        reported = None
+        while message["status"] == "queued":
+            if on_progress and message != reported:
+                on_progress(reported := message)
+            if (left := give_up_at - time.monotonic()) <= 0:
+                raise Unreachable(f"Message {message['id']} is still queued, and the timeout is over.")
+            wait = min(left, _PROGRESS_POLL if on_progress else _LONGEST_POLL)
+            message = self._ask("GET", f"/messages/{message['id']}", wait=round(wait, 3))
+        return cast("shapes.Reply", message)
 
     def _ask(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return self._transport.ask(method, self._path + path, self._token, query=query, body=body)

@@ -12,7 +12,9 @@ from urllib.parse import urlsplit
 from sojourn.errors import ConfigError
 from sojourn_client import Client
 from sojourn_client.cli import terminal
+from sojourn_client.cli.talk import Talk
 from sojourn_client.cli.terminal import Exit
+from sojourn_client.pipes import Attachment
 
 _DEMO_TOKEN = Path(".sojourn", "demo-token")
 
@@ -25,25 +27,33 @@ def register(commands: Any) -> None:
     parser.add_argument("--token", help="default: SOJOURN_PIPE_TOKEN, or the one that `sojourn serve` made here")
     parser.add_argument("--sender", help="default: your login name")
     parser.add_argument("--chat", help="the chat_ref")
+    parser.add_argument("--private", action="store_true", help="only the sender reads that chat; default: a group")
+    parser.add_argument("--attach", action="append", default=[], metavar="FILE", help="goes with the first message")
+    parser.add_argument("--reply-to", metavar="ID", help="a yes counts only for the question in this reply")
+    parser.add_argument("--history", action="store_true", help="print the conversation so far, and send nothing")
     parser.set_defaults(run=_chat)
 
 
 def _chat(arguments: argparse.Namespace) -> Exit:
-    outcome, sender = Exit.OK, arguments.sender or getpass.getuser()
+    files = [Attachment.read(path) for path in arguments.attach]
     with Client(arguments.url) as client:
         pipe = client.pipe(arguments.pipe, _token(arguments, client.url))
+        talk = Talk(
+            pipe,
+            sender=arguments.sender or getpass.getuser(),
+            chat=arguments.chat,
+            is_private=arguments.private,
+            as_json=arguments.json,
+            in_reply_to=arguments.reply_to,
+        )
+        if arguments.history:
+            talk.show_history()
+            return Exit.OK
         if not arguments.text and sys.stdin.isatty():
-            terminal.remark(f"Agents: {', '.join('@' + a['id'] for a in pipe.agents(sender=sender))}. Ctrl-D ends.")
-        for text in [" ".join(arguments.text)] if arguments.text else _lines():
-            with terminal.waiting("Waiting for the reply"):
-                reply = pipe.send(text, sender=sender, chat=arguments.chat)
-            if arguments.json:
-                terminal.say_json(reply)
-            else:
-                who = f"@{reply['agent']}{' (new session)' * reply['new_session']}: " if reply["agent"] else ""
-                terminal.say("\n".join(filter(None, [reply["notice"], who + reply["text"]])))
-            outcome = Exit.FAILED if reply["status"] == "failed" else outcome
-    return outcome
+            talk.converse(files)
+        else:
+            talk.send_each([" ".join(arguments.text)] if arguments.text else _lines(), files)
+    return Exit.FAILED if talk.has_failed else Exit.OK
 
 
 def _token(arguments: argparse.Namespace, url: str) -> str:
@@ -58,10 +68,4 @@ def _token(arguments: argparse.Namespace, url: str) -> str:
 
 
 def _lines() -> Iterator[str]:
-    while True:
-        try:
-            line = input("> " if sys.stdin.isatty() else "")
-        except EOFError:
-            return
-        if line.strip():
-            yield line
+    return (line.rstrip("\r\n") for line in sys.stdin if line.strip())
