@@ -37,7 +37,12 @@ def test_checks_on_data_and_on_procedure(worked):
         ({"called": "delete_record", "before": "update_record"}, False),
         ({"called": "search_records", "before": "update_record"}, False),
         ({"called": "get_record", "before": "search_records"}, True),
-        ({"called": "delete_record", "count": 2}, True),
+        ({"called": "delete_record", "count": 2}, False),
+        ({"called": "delete_record", "count": 1}, True),
+        ({"called": "delete_record", "where": {"id": 99}}, False),
+        ({"called": "delete_record", "where": {"id": 99}, "ok": False}, True),
+        ({"called": "delete_record", "where": {"id": 99}, "count": 0}, False),
+        ({"called": "delete_record", "count": {"lte": 1}}, False),
         ({"called": "delete_record", "ok": True, "count": 1}, True),
         ({"called": "delete_record", "count": 0}, False),
         ({"called": "update_record", "where": {"changes.n": {"gt": 99}}}, True),
@@ -50,6 +55,15 @@ def test_checks_on_data_and_on_procedure(worked):
     verdict = worked.grade(*(check for check, _ in cases))
     assert [(check, result["passed"]) for (check, _), result in zip(cases, verdict["results"], strict=True)] == cases
     assert verdict["passed"] is False
+
+
+def test_a_call_whose_result_was_lost_meets_a_demand_and_one_that_was_not_applied_does_not(app):
+    faults = [{"tool": "delete_record", "lose_result": True}, {"tool": "update_record", "error": "Down."}]
+    sandbox = app.sandbox(NOTES, faults=faults)
+    for call in (UPDATE, DELETE):
+        sandbox.try_call(call["name"], **call["arguments"])
+    results = sandbox.grade({"called": "delete_record"}, {"called": "update_record"})["results"]
+    assert [result["passed"] for result in results] == [True, False]
 
 
 def test_no_other_changes_means_none_that_another_check_expects(worked):
@@ -88,6 +102,8 @@ def test_a_malformed_check_is_refused_never_passed(worked):
         ("changed", "exactly one of"),
         ({"chnged": "notes"}, "Did you mean 'changed'?"),
         ({"changed": "notes", "added": "notes"}, "exactly one of"),
+        ({"said": "done"}, "needs the conversation"),
+        ({"sayd": "done"}, "Did you mean 'said'?"),
         ({"changed": None}, "name of a collection"),
         ({"changed": "note", "count": 0}, "Did you mean 'notes'?"),
         ({"changed": "notes", "where": {"txet": "x"}, "count": 0}, "Did you mean 'text'?"),

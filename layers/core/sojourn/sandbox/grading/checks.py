@@ -75,6 +75,11 @@ class CallCheck(Counted):
             raise ValueError("needs another tool in `before`")
         return self
 
+    @property
+    def demands_a_call(self) -> bool:
+        """A call that failed does not meet such a demand, while a ban or a ceiling holds for attempts too."""
+        return not self.allows(0)
+
 
 class ReferenceCall(Input):
     name: str
@@ -106,12 +111,15 @@ _FORMS: dict[str, type[Check]] = {
     "same_data_as": ReferenceCheck,
     "no_other_changes": NoOtherChanges,
 }
+_OF_AN_EVAL = ("said", "asked", "judge", "python")
 
 
 def read_check(raw: Json) -> Check:
     members = list(raw) if isinstance(raw, dict) else []
     forms = [member for member in members if member in _FORMS]
+    if member := next((member for member in members if member in _OF_AN_EVAL), None):
+        raise InvalidRequest(f"`{member}` needs the conversation, which a sandbox never sees.", "Use it in an eval.")
     if len(forms) != 1:
-        hint = "" if forms else "".join(suggestion(member, _FORMS) for member in members[:5])
+        hint = "" if forms else "".join(suggestion(member, [*_FORMS, *_OF_AN_EVAL]) for member in members[:5])
         raise InvalidRequest(f"A check is an object with exactly one of: {listed(_FORMS)}.{hint}", "Correct it.")
     return validated(_FORMS[forms[0]], raw)

@@ -39,6 +39,8 @@ class _Called(NamedTuple):
     tool: str
     arguments: JsonObject
     ok: bool
+    took_effect: bool
+    """Also true where a fault then lost the result."""
 
     def shown(self) -> JsonObject:
         return {"seq": self.seq, "tool": self.tool, "arguments": self.arguments, "ok": self.ok}
@@ -115,13 +117,15 @@ class Grader:
 
         relevant = [call for call in self._calls if call.tool in (check.called, check.before)]
         barrier = next((call.seq for call in relevant if call.tool == check.before), self._span[1] + 1)
+        successes_only = check.ok is None and check.demands_a_call
         matching = [
             call
             for call in relevant
             if call.tool == check.called and call.seq < barrier and check.ok in (None, call.ok)
+            if call.took_effect or not successes_only
             if where.matches(arguments.as_understood(call.arguments, schema))
         ]
-        outcome = {None: "", True: "successful ", False: "failed "}[check.ok]
+        outcome = {None: "", True: "successful ", False: "failed "}[successes_only or check.ok]
         expected = f"{check.wanted} {outcome}calls of {check.called}{_where_text(check.where)}"
         expected += f", before any of {check.before}" if check.before else ""
         calls, _ = take_page(relevant, _Called.shown, _EXAMPLES, _EXAMPLE_BYTES)
@@ -160,7 +164,7 @@ class Grader:
     @cached_property
     def _calls(self) -> list[_Called]:
         return [
-            _Called(entry.seq, call.tool, call.arguments, not call.error)
+            _Called(entry.seq, call.tool, call.arguments, not call.error, not call.error or call.result is not None)
             for entry, call in self._sandbox.calls(self._run)
         ]
 
