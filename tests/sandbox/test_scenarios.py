@@ -1,8 +1,13 @@
 import re
 import shutil
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
+from sojourn.errors import ConfigError
+from sojourn.sandbox.catalog import Catalog
+from sojourn.scenarios import Records, Scenario
 from sojourn_local.serve import EXAMPLE_CONFIG
 from sojourn_local.template import ROOT
 from tests.support.server import Server
@@ -75,6 +80,48 @@ def test_a_broken_scenario_stops_the_start(tmp_path):
     config = config_with(tmp_path, {"bad/data/notes.csv": "id,x\n1,a\n1,b"})
     with pytest.raises(RuntimeError, match=r"exit 2: .*bad: File 'notes\.csv', rows 2 and 3"):
         Server(tmp_path, "--config", str(config))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("\nimport not_installed.part", "scenario.py:2: the module `not_installed` is not installed"),
+        ("import words", "scenario.py:1: `words` is the scenario's own, so import it with a dot"),
+        ("from .words import GREETING", "words.py:1: NameError: name 'Hi' is not defined"),
+        ("def", "SyntaxError: invalid syntax (scenario.py, line 1)"),
+    ],
+)
+def test_a_scenario_that_cannot_be_imported_says_where_and_why(tmp_path, code, message):
+    config = config_with(tmp_path, {"bad/scenario.py": code, "bad/words.py": "GREETING = Hi"})
+    with pytest.raises(ConfigError, match=re.escape(message)):
+        Catalog(config / "scenarios").get("bad")
+
+
+def test_a_docstrings_args_describe_the_parameters():
+    scenario = Scenario("")
+
+    @scenario.tool()
+    def move(bank: Records, source: int, cents: Annotated[int, Field(description="Own.")], note: str = "") -> None:
+        """Move money.
+
+        Args:
+            bank: The data.
+            source (int): The account to take it from, such as
+                one: the first.
+
+            cents: Not this.
+
+        Returns:
+            Nothing.
+        """
+
+    definition = scenario.tools["move"].definition
+    assert definition["description"] == "Move money. Returns: Nothing."
+    assert {name: found.get("description") for name, found in definition["inputSchema"]["properties"].items()} == {
+        "source": "The account to take it from, such as one: the first.",
+        "cents": "Own.",
+        "note": None,
+    }
 
 
 @pytest.mark.parametrize("seed", [1, "two"])

@@ -1,6 +1,8 @@
 """Tools, and typed Python functions as tools."""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol, get_type_hints
@@ -14,6 +16,9 @@ from sojourn.sandbox.data.records import Records
 from sojourn.sandbox.tools.arguments import decoded, plain
 from sojourn.sandbox.tools.grammar import fit_for_grammars
 from sojourn.validation import explain, listed
+
+_ARGS = re.compile(r"^(?:Args|Arguments|Parameters):[ \t]*\n((?:[ \t]+.*\n?|\n)+)", re.MULTILINE)
+_PARAMETER = re.compile(r"^(\w+)(?: ?\(.*?\))?:", re.MULTILINE)
 
 
 class Tool(Protocol):
@@ -43,10 +48,14 @@ class FunctionTool:
 
     @cached_property
     def definition(self) -> JsonObject:
+        description, about = _read_docstring(self._function)
+        schema = plain(self._model.model_json_schema())
+        for name in about.keys() & schema["properties"].keys():
+            schema["properties"][name].setdefault("description", about[name])
         return {
             "name": self._function.__name__,
-            "description": " ".join((self._function.__doc__ or "").split()),
-            "inputSchema": fit_for_grammars(plain(self._model.model_json_schema())),
+            "description": description,
+            "inputSchema": fit_for_grammars(schema),
             "annotations": {"readOnlyHint": self._read_only, "openWorldHint": False},
         }
 
@@ -78,6 +87,19 @@ class FunctionTool:
             p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
         }
         return create_model(self._function.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _read_docstring(function: Callable[..., Json]) -> tuple[str, dict[str, str]]:
+    """The text without its `Args:`, and what that section says of each parameter.
+
+    Read here, since a tool call's cold start should not wait for a library that knows every style of docstring.
+    """
+    text = inspect.getdoc(function) or ""
+    if not (section := _ARGS.search(text)):
+        return " ".join(text.split()), {}
+    _, *parts = _PARAMETER.split(textwrap.dedent(section[1]))
+    about = {name: " ".join(words.split()) for name, words in zip(parts[::2], parts[1::2], strict=True)}
+    return " ".join((text.replace(section[0], "") if about else text).split()), about
 
 
 def invalid_arguments(faults: str, schema: JsonObject) -> ToolError:
