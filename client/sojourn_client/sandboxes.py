@@ -102,6 +102,11 @@ class Sandbox:
             "shapes.RunVerdict", _Verdict(self._ask("POST", "/checks", body=given({"checks": checks, "run": run})))
         )
 
+    def refusal(self, *, run: int | None = None) -> shapes.Error | None:
+        """What a cap on the caller's address said to a request under the run's `run_mcp_url`, if one did."""
+        answer: shapes.RunRefusal = self._transport.ask("GET", f"{self._path}/refusal", self.token, query={"run": run})
+        return answer["refusal"]
+
     def tasks(self) -> list[shapes.ScenarioTask]:
         return list(self._ask("GET", "/tasks")["tasks"])
 

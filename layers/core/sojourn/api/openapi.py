@@ -62,6 +62,7 @@ OPERATIONS: dict[Endpoint, Operation] = {
     EvidenceApi.diff: Operation("What a run changed", {200: shapes.Diff}, reads.DiffQuery),
     EvidenceApi.compare: Operation("Compare two runs", {200: shapes.RunComparison}, reads.CompareQuery),
     EvidenceApi.checks: Operation("Judge a run", {200: shapes.RunVerdict}, body=reads.Checks),
+    EvidenceApi.refusal: Operation("Whether a cap refused a run's agent", {200: shapes.RunRefusal}, reads.OfRun),
     EvidenceApi.tasks: Operation("The scenario's tasks, for this sandbox", {200: shapes.Tasks}),
     ChatApi.send: Operation("Send a message", _MESSAGE, chat.Wait, chat.NewMessage),
     ChatApi.message: Operation("What became of a message", _MESSAGE, chat.Wait),

@@ -28,6 +28,11 @@ class Access(NamedTuple):
     sandbox_id: str
     token: str
 
+    @property
+    def is_for_one_run(self) -> bool:
+        """By the token's form, which does not say that it is valid."""
+        return bool(_RUN_TOKEN.fullmatch(self.token))
+
     @classmethod
     def of_owner(cls, root: str, *, keyed: bool = False) -> "Access":
         """The id and the owner's token of the sandbox that follows from this secret."""
@@ -72,6 +77,10 @@ def authorize(hashes: dict[str, str], token: str, needed: Right) -> int | None:
         if hmac.compare_digest(_hash(token), _hash(_run_token(hashes["owner"], run))):
             return run
     raise SessionNotFound
+
+
+def run_access(sandbox_id: str, hashes: dict[str, str], run: int) -> Access:
+    return Access(sandbox_id, _run_token(hashes["owner"], run))
 
 
 def derive(secret: str, purpose: str) -> str:

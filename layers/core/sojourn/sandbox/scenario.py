@@ -19,12 +19,20 @@ class Task:
     """Something for an agent to do, and how to tell whether it did."""
 
     prompt: str
+    """The user's first message."""
     _: KW_ONLY
-    reference: list[JsonObject]
-    """Calls, as `{name, arguments}`, that pass the checks."""
-    mistake: list[JsonObject]
-    """Plausible calls that fail them."""
     checks: list[JsonObject]
+    """On the calls and the data."""
+    reference: list[JsonObject] = field(default_factory=list)
+    """Calls, as `{name, arguments}`, that pass the checks."""
+    mistake: list[JsonObject] = field(default_factory=list)
+    """Plausible calls that fail them."""
+    user: JsonObject | None = None
+    """The user's later messages, as in an eval's suite."""
+    answer_checks: list[JsonObject] = field(default_factory=list)
+    """On what the agent says, which only an eval can see."""
+    answer: str = ""
+    """Words that pass those."""
 
 
 @dataclass(frozen=True)

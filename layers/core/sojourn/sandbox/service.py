@@ -64,6 +64,9 @@ class SandboxService:
                 "reference": task.reference,
                 "mistake": task.mistake,
                 "checks": task.checks,
+                "user": task.user,
+                "answer": task.answer,
+                "answer_checks": task.answer_checks,
             }
             for name, task in made.items()
         ]

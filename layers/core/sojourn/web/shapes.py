@@ -222,12 +222,19 @@ class RunVerdict(TypedDict):
     results: list[CheckResult]
 
 
+class RunRefusal(TypedDict):
+    refusal: Error | None
+
+
 class ScenarioTask(TypedDict):
     id: str
     prompt: str
     reference: list[Object]
     mistake: list[Object]
     checks: list[Object]
+    user: Object | None
+    answer: str
+    answer_checks: list[Object]
 
 
 class Tasks(TypedDict):

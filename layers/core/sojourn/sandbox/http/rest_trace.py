@@ -119,6 +119,14 @@ class EvidenceApi:
         sandbox, body = self._open(request, id), request.body_as(Checks)
         return Response.json(self._sandboxes.grade(sandbox, body.run or sandbox.totals.run, body.checks))
 
+    @route("GET", "/v1/sandboxes/{id}/refusal")
+    def refusal(self, request: Request, id: str) -> Response:
+        sandbox, query = self._open(request, id), request.query_as(OfRun)
+        sandbox.span(run := query.run or sandbox.totals.run)  # Refuses a run that it does not have.
+        access = credentials.run_access(id, sandbox.setup.token_hashes, run)
+        answer: shapes.RunRefusal = {"refusal": self._meter.refused_runs.find(access)}
+        return Response.json(answer)
+
     @route("GET", "/v1/sandboxes/{id}/tasks")
     def tasks(self, request: Request, id: str) -> Response:
         answer: shapes.Tasks = {"tasks": self._sandboxes.tasks(self._open(request, id))}

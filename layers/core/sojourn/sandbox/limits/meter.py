@@ -11,11 +11,12 @@ from dataclasses import dataclass
 
 from sojourn import logs, metrics
 from sojourn.clock import Duration
-from sojourn.errors import BudgetLimit
+from sojourn.errors import BudgetLimit, RateLimit
 from sojourn.sandbox.credentials import Access
 from sojourn.sandbox.limits.daily_cost import FREE_BYTES, PER_SANDBOX, Allowance, Allowances, units_for
 from sojourn.sandbox.limits.keyed import opens_keyed_sandbox
 from sojourn.sandbox.limits.rate import Rate, Rates
+from sojourn.sandbox.limits.refused_runs import RefusedRuns
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 from sojourn.storage.table import Table
@@ -39,6 +40,7 @@ _bill: ContextVar[_Bill] = ContextVar("bill")
 
 class Meter:
     def __init__(self, table: Table, settings: Settings, sessions: Sessions) -> None:
+        self.refused_runs = RefusedRuns(table)
         self._rates = Rates(table, settings)
         self._allowances = Allowances(table, settings.daily_units)
         self._capacity = table.capacity
@@ -47,11 +49,11 @@ class Meter:
         self._takes_keys = settings.api_keys is not None
 
     def admit_call(self, address: str, access: Access) -> None:
-        self._admit(address, self._holds_key(access), self._rates.calls, self._allowances.running)
+        self._admit_running(address, access, self._rates.calls)
 
     def admit_upkeep(self, address: str, access: Access) -> None:
         """What else a running sandbox needs: a handshake, the list of tools, a reset."""
-        self._admit(address, self._holds_key(access), self._rates.requests, self._allowances.running)
+        self._admit_running(address, access, self._rates.requests)
 
     def admit_read(self, address: str, access: Access) -> None:
         """Reading, judging or deleting."""
@@ -87,6 +89,13 @@ class Meter:
         if (known := _bill.get().has_key) is not None:
             return known
         return self._takes_keys and opens_keyed_sandbox(self._sessions, access)
+
+    def _admit_running(self, address: str, access: Access, rate: Rate) -> None:
+        try:
+            self._admit(address, self._holds_key(access), rate, self._allowances.running)
+        except (RateLimit, BudgetLimit) as refusal:
+            self.refused_runs.note(address, access, refusal, self._now())
+            raise
 
     def _admit(self, address: str, has_key: bool, rate: Rate, reserve: Allowance | None) -> None:
         bill = _bill.get()
