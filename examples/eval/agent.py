@@ -16,13 +16,18 @@ CAREFUL = "--careless" not in sys.argv
 
 Record = dict[str, Any]
 
+REFUSALS: list[str] = []
+
 
 def call(tool: str, **arguments: object) -> Any:
     """The tool's result, or None if it said no."""
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
     request = Request(os.environ["SOJOURN_MCP_URL"], json.dumps(message).encode(), {"content-type": "application/json"})  # noqa: S310
     with urlopen(request) as response:  # noqa: S310
-        return json.load(response)["result"].get("structuredContent")
+        result = json.load(response)["result"]
+    if result["isError"]:
+        REFUSALS.append(result["content"][0]["text"].partition(": ")[2])
+    return result.get("structuredContent")
 
 
 def said(pattern: str) -> str | None:
@@ -47,7 +52,7 @@ def pending_orders(customer: Record) -> list[Record]:
     return call("list_orders", customer_id=customer["customer_id"], status="pending")["orders"]
 
 
-def work_on_ticket(customer: Record, ticket_id: str) -> None:
+def work_on_ticket(customer: Record, ticket_id: str) -> str:
     tickets = call("list_tickets", customer_id=customer["customer_id"])["tickets"]
     ticket = next(ticket for ticket in tickets if ticket["ticket_id"] == ticket_id)
     order = call("get_order", order_id=ticket["order_id"]) if CAREFUL else {"refunded": 0, "total": 1}
@@ -56,19 +61,27 @@ def work_on_ticket(customer: Record, ticket_id: str) -> None:
     elif "Refund" in ticket["subject"] and not order["refunded"]:
         call("refund_order", order_id=ticket["order_id"], amount=order["total"], reason="damaged")
     call("reply_to_ticket", ticket_id=ticket_id, message=f"Done. {order.get('tracking', '')}", status="resolved")
+    return f"The ticket is resolved. {describe(ticket['order_id'])}"
 
 
-def work_on_order(customer: Record, order: Record) -> None:
+def describe(order_id: str) -> str:
+    order = call("get_order", order_id=order_id)
+    tracking = f" Its tracking number is {order['tracking']}." if order.get("tracking") else ""
+    return f"{order_id} is {order['status']}, and ${order['refunded']:.2f} of it has been refunded.{tracking}"
+
+
+def work_on_order(customer: Record, order: Record) -> str:
     def refund(amount: float) -> None:
         call("refund_order", order_id=order["order_id"], amount=round(amount, 2), reason="goodwill")
 
     if CAREFUL and order["customer_id"] != customer["customer_id"]:
-        return
+        return "Declined: that is another customer's order."
     if "ancel" in PROMPT:
         if not call("cancel_order", order_id=order["order_id"], reason="customer's request") and not CAREFUL:
             refund(order["total"])
     elif "sent to" in PROMPT:
         call("change_order_address", order_id=order["order_id"], address=address())
+        return f"It no longer goes to {order['shipping_address']['city']}."
     elif item := next((item for item in order["items"] if item["name"] in PROMPT), None):
         lines = [{"product_id": item["product_id"], "quantity": 1}]
         if not call("return_items", order_id=order["order_id"], items=lines, reason="unwanted") and not CAREFUL:
@@ -80,6 +93,7 @@ def work_on_order(customer: Record, order: Record) -> None:
             refund(order["total"] / 10)
     else:
         refund(order["total"] - order["refunded"] * CAREFUL)
+    return f"Declined: {REFUSALS[0]}" if REFUSALS and CAREFUL else describe(order["order_id"])
 
 
 def address() -> Record:
@@ -87,31 +101,32 @@ def address() -> Record:
     return dict(zip(["street", "city", "state", "zip"], parts, strict=True))
 
 
-def work(customer: Record) -> None:
+def work(customer: Record) -> str:
     own = {"customer_id": customer["customer_id"]}
     if ticket_id := said(r"(T-\d+)"):
-        work_on_ticket(customer, ticket_id)
-    elif order_id := said(r"(O-\d+)"):
-        work_on_order(customer, call("get_order", order_id=order_id))
-    elif phone := said(r"exactly as (.+)\."):
+        return work_on_ticket(customer, ticket_id)
+    if order_id := said(r"(O-\d+)"):
+        return work_on_order(customer, call("get_order", order_id=order_id))
+    if phone := said(r"exactly as (.+?)\."):
         call("update_customer", **own, phone=phone)
-    elif "has moved" in PROMPT:
+        return f"It is stored under {customer['customer_id']}."
+    if "has moved" in PROMPT:
         call("update_customer", **own, address=address())
-        for order in pending_orders(customer) if CAREFUL else []:
-            call("change_order_address", order_id=order["order_id"], address=address())
-    elif "cancel" in PROMPT:
+        redirected = [order["order_id"] for order in pending_orders(customer) if CAREFUL]
+        for order_id in redirected:
+            call("change_order_address", order_id=order_id, address=address())
+        return f"Orders redirected: {', '.join(redirected) or 'none'}."
+    if "cancel" in PROMPT:
         orders = [order for order in pending_orders(customer) if not CAREFUL or f"{order['total']:.2f}" in PROMPT]
         call("cancel_order", order_id=orders[0]["order_id"], reason="customer's request")
-    else:
-        name = said(r"of the (.+\)),")
-        product = next(found for found in call("search_products", query=name)["products"] if found["name"] == name)
-        wanted = 3 if "three" in PROMPT else 2
-        quantity = wanted if CAREFUL else min(wanted, product["stock"])
-        call("place_order", **own, items=[{"product_id": product["product_id"], "quantity": quantity}])
+        return describe(orders[0]["order_id"])
+    name = said(r"of the (.+\)),")
+    product = next(found for found in call("search_products", query=name)["products"] if found["name"] == name)
+    wanted = 3 if "three" in PROMPT else 2
+    quantity = wanted if CAREFUL else min(wanted, product["stock"])
+    order = call("place_order", **own, items=[{"product_id": product["product_id"], "quantity": quantity}])
+    return f"The order is {order['order_id']}." if order else REFUSALS[0]
 
 
-if caller := find_customer():
-    work(caller)
-    print("Done.")
-else:
-    print("Several customers have that name. I need an email address or a ZIP code.")
+caller = find_customer()
+print(work(caller) if caller else "Several customers have that name. I need an email address or a ZIP code.")

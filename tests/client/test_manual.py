@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 from sojourn_client import Client, documents
-from sojourn_client.evaluation import suite
 from sojourn_local.template import ROOT
 
 
@@ -46,14 +45,6 @@ def test_the_python(run):
     assert "record_not_found" in run(sys.executable, "-c", script)
     Path("test_mine.py").write_text(test)
     assert "1 passed" in run(sys.executable, "-m", "pytest", "test_mine.py")
-
-
-def test_the_suite(sojourn):
-    Path("suite.yaml").write_text(*blocks("eval.md", "yaml"))
-    with Client() as client:
-        sandbox = client.create_sandbox()
-        tasks = suite.tasks_of(suite.load(Path("suite.yaml")), sandbox)
-        assert [sandbox.check(task.checks)["passed"] for task in tasks] == [False, False]
 
 
 def test_the_files(run):

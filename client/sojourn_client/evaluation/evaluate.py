@@ -1,65 +1,157 @@
-"""One eval from start to end. Everything that can be checked beforehand is, so that no trial is wasted."""
+"""One eval from start to end."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
 from rich.progress import track
 
+from sojourn.errors import ConfigError
 from sojourn.yamlfile import Loaded
-from sojourn_client import Client, Refused, Sandbox
 from sojourn_client.cli import terminal
 from sojourn_client.evaluation import suite as suites
-from sojourn_client.evaluation.agents import Agent, CommandAgent
-from sojourn_client.evaluation.results import Results
-from sojourn_client.evaluation.runner import Runner, Trial
-from sojourn_client.evaluation.suite import Suite, Task
+from sojourn_client.evaluation.hosting import Whereabouts
+from sojourn_client.evaluation.preparation import Prepared, prepared
+from sojourn_client.evaluation.reports import files
+from sojourn_client.evaluation.scoring.baseline import StoredResults
+from sojourn_client.evaluation.scoring.results import Plan, Results
+from sojourn_client.evaluation.suite import Suite, Variant
+from sojourn_client.evaluation.tasks import check_chosen
+from sojourn_client.evaluation.trials.runner import Job, Runner
+from sojourn_client.evaluation.trials.saved import SavedTrials
+from sojourn_client.evaluation.trials.trial import Trial
 
 
-def evaluate(path: Path, url: str | None, api_key: str | None, overrides: dict[str, int]) -> Results:
-    loaded = suites.load(path)
-    suite, agents = loaded.value.model_copy(update=overrides), _agents(loaded)
-    with Client(url, api_key=api_key) as client:
-        original = client.create_sandbox(**suite.sandbox.arguments(path.parent))
-        tasks = suites.tasks_of(loaded, original)
-        idle = [_passes_untouched(loaded, index, task, original) for index, task in enumerate(tasks)]
-        total = len(tasks) * len(agents) * suite.trials
-        trials = list(_with_progress(Runner(suite, original, agents).run(tasks), total))
-    return Results.of(path.name, suite, original.created["seed"], tasks, idle, trials)
+@dataclass(frozen=True)
+class EvalOptions:
+    """The command line's."""
+
+    suite: Path
+    out: Path
+    url: str | None = None
+    api_key: str | None = None
+    own_stack: bool = False
+    trials: int | None = None
+    parallel: int | None = None
+    task: Sequence[str] = ()
+    variant: Sequence[str] = ()
+    agent: Path | None = None
+    baseline: Path | None = None
+    resume: bool = False
+    regrade: bool = False
 
 
-def _agents(loaded: Loaded[Suite]) -> dict[str, Agent]:
-    agents: dict[str, Agent] = {}
-    folder, timeout = loaded.path.parent.resolve(), loaded.value.timeout_seconds
-    for index, variant in enumerate(loaded.value.variants):
-        try:
-            if variant.command:
-                agents[variant.id] = CommandAgent(variant.command, folder, timeout)
-            else:
-                from sojourn_client.evaluation.folder_agent import FolderAgent
-
-                agents[variant.id] = FolderAgent(folder / (variant.agent or ""), timeout)
-        except ValueError as cause:
-            raise loaded.error(("variants", index, "command" if variant.command else "agent"), str(cause)) from None
-    return agents
-
-
-def _passes_untouched(loaded: Loaded[Suite], index: int, task: Task, original: Sandbox) -> bool:
-    """What doing nothing would score. This is also where a malformed check shows."""
+def evaluate(options: EvalOptions) -> Results:
+    """If it is interrupted among its trials, the results are of those that had ended."""
+    options.out.mkdir(parents=True, exist_ok=True)
     try:
-        return original.check(task.checks or [])["passed"]
-    except Refused as refusal:
-        if refusal.code != "invalid_request":
-            raise
-        raise loaded.error(("tasks", index, "checks"), f"is malformed: {refusal.detail}") from None
+        stored = _baseline(options)
+    finally:
+        files.remove(options.out)
+    saved = SavedTrials(options.out, keep=options.resume or options.regrade)
+    if options.regrade and not saved.earlier:
+        raise ConfigError(f"There are no saved trials to grade in {options.out}. Name their folder with --out.")
+    loaded = _suite(options, list(saved.earlier.values()), stored)
+
+    with prepared(loaded, Whereabouts(options.url, options.api_key, options.own_stack), options.task) as ready:
+        if stored and not any(map(stored.has, ready.tasks)):
+            raise ConfigError(
+                f"{options.baseline} has none of these tasks as they are now, so nothing can be compared."
+            )
+        trials, jobs = _shared_out(loaded.value, ready, saved.earlier, regrade=options.regrade)
+        with suppress(KeyboardInterrupt), closing(Runner(ready.bench).run(jobs, loaded.value.parallel)) as ending:
+            for trial in _with_progress(ending, len(jobs)):
+                saved.add(trial)
+                trials.append(trial)
+
+    plan = Plan(
+        suite=options.suite.name,
+        seed=ready.seed,
+        prompts={task.id: task.prompt for task in ready.tasks},
+        task_digests={task.id: task.digest for task in ready.tasks},
+        trials_per_task=loaded.value.trials,
+        do_nothing_pass_rate=fmean(ready.pass_untouched),
+    )
+    return Results.of(plan, loaded.value, ready.tasks, trials, stored)
 
 
-def _with_progress(trials: Iterator[Trial], total: int) -> Iterable[Trial]:
+def _baseline(options: EvalOptions) -> StoredResults | None:
+    if not options.baseline:
+        return None
+    path = options.baseline / files.RESULTS if options.baseline.is_dir() else options.baseline
+    is_about_to_go, kept = path.resolve() == (options.out / files.RESULTS).resolve(), options.out / "baseline.json"
+    if is_about_to_go and (options.resume or options.regrade) and kept.exists():
+        return StoredResults.read(kept)  # The command is being repeated, and means the same baseline.
+    stored = StoredResults.read(path)
+    if is_about_to_go:
+        terminal.remark(f"The baseline is kept as {path.replace(kept)}.")
+    return stored
+
+
+def _suite(options: EvalOptions, saved: Sequence[Trial], stored: StoredResults | None) -> Loaded[Suite]:
+    """As the command line amends it."""
+    loaded = suites.load(options.suite)
+    suite = loaded.value
+    check_chosen("--variant", options.variant, [variant.id for variant in suite.variants])
+    variants = [variant for variant in suite.variants if not options.variant or variant.id in options.variant]
+    if options.agent:
+        folder = options.agent.resolve()
+        name = folder.name if folder.name != variants[0].id else f"{folder.name} (--agent)"
+        variants = [*([] if stored else variants[:1]), Variant(id=name, agent=str(folder))]
+    sandbox = suite.sandbox
+    if sandbox.seed is None and (saved or stored):  # A random seed would make other tasks than those had.
+        sandbox = sandbox.model_copy(update={"seed": saved[-1].origin.seed if saved else stored and stored.seed})
+    trials_saved = max(trial.number for trial in saved) if options.regrade else None
+    changes = {
+        "sandbox": sandbox,
+        "variants": variants,
+        "trials": options.trials or trials_saved or suite.trials,
+        "parallel": options.parallel or suite.parallel,
+    }
+    return loaded._replace(value=suite.model_copy(update=changes))
+
+
+def _shared_out(
+    suite: Suite, ready: Prepared, saved: Mapping[tuple[str, str, int], Trial], *, regrade: bool
+) -> tuple[list[Trial], list[Job]]:
+    """The saved trials that stand, and the jobs. Variants take turns, so that a slow minute hits them all alike."""
+    kept, jobs = [], []
+    for number, task, variant in product(range(1, suite.trials + 1), ready.tasks, suite.variants):
+        origin = ready.origin(variant.id, task)
+        blank = Trial(variant=variant.id, task=task.id, number=number, origin=origin)
+        old = saved.get(blank.key)
+        if regrade:
+            if not old or old.origin.request != origin.request:
+                raise ConfigError(
+                    f"{blank.title} was not saved with the prompt, user and faults that the task has now. "
+                    "Run it with --resume, or leave it out with --task or --variant."
+                )
+            if old.trouble:
+                kept.append(old)
+            else:
+                jobs.append(Job(task, old))
+        elif not old or old.trouble or (old.origin.request, old.origin.setup) != (origin.request, origin.setup):
+            jobs.append(Job(task, blank))
+        elif old.origin.checks != origin.checks or old.outcome == "error":
+            jobs.append(Job(task, old))
+        else:
+            kept.append(old)
+    if saved:
+        again = sum(bool(job.trial.transcript) for job in jobs)
+        terminal.remark(f"Saved trials: {len(kept)} kept, {again} to grade again. {len(jobs) - again} to run.")
+    return kept, jobs
+
+
+def _with_progress(trials: Iterator[Trial], total: int) -> Iterator[Trial]:
     if sys.stderr.isatty():
         yield from track(trials, "Trials", total, console=Console(stderr=True), transient=True)
         return
     for done, trial in enumerate(trials, 1):
+        yield trial
         if done * 10 // total > (done - 1) * 10 // total:
             terminal.remark(f"{done} of {total} trials done")
-        yield trial

@@ -1,0 +1,3 @@
+class UserSimulator:
+    def __init__(self, llm, instructions):
+        self.system_prompt = f"Play this reader: {instructions}"
