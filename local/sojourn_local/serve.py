@@ -2,7 +2,7 @@
 
 import os
 import signal
-import threading
+import time
 from pathlib import Path
 
 from sojourn.chat.config import Config
@@ -17,9 +17,9 @@ from sojourn_local.welcome import DEMO_TOKEN, welcome
 
 def serve(port: int, config_dir: Path | None, state_dir: Path) -> None:
     """Runs until Ctrl-C or SIGTERM. Raises ConfigError if it cannot start."""
-    stop = threading.Event()
+    received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda number, _: received.append(number))
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
     settings = local_settings(os.environ, (config_dir or EXAMPLE_CONFIG).resolve())
     config, template, state_dir = Config.load(settings), Template(), state_dir.resolve()
@@ -32,4 +32,5 @@ def serve(port: int, config_dir: Path | None, state_dir: Path) -> None:
             stack.function(name)
         with serving(stack, host, listener) as url:
             print(welcome(url, config, host.vault(), state_dir), flush=True)  # noqa: T201
-            stop.wait()
+            while not received:  # A signal that reaches another thread would not end a wait without a time limit.
+                time.sleep(0.1)

@@ -111,7 +111,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_applied_twice(tmp_path):
                     time.sleep(0.005)
                 time.sleep(draw.uniform(0, 0.2))
                 server.process.send_signal(draw.choice([signal.SIGKILL] * 9 + [signal.SIGTERM]))
-                server.process.wait()
+                server.process.wait(60)
                 for work in working:
                     work.result()
 

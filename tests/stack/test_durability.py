@@ -1,9 +1,12 @@
 """`sojourn serve` when it is killed, and when its disk is full. `make soak` kills it 200 times more."""
 
+import os
 import resource
+import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +72,11 @@ def test_a_full_disk_refuses_writes_fails_the_health_check_and_recovers(tmp_path
         limit_files_to(resource.RLIM_INFINITY)
         assert (server.http.get("/health").status_code, add().json()["result"]["id"]) == (200, 3)
         assert server.say("hello")["status"] == "answered"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs /proc.")
+def test_sigterm_stops_the_server_whichever_of_its_threads_it_reaches(tmp_path):
+    with Server(tmp_path) as server:
+        threads = {int(task.name) for task in Path(f"/proc/{server.process.pid}/task").iterdir()}
+        os.kill(min(threads - {server.process.pid}), signal.SIGTERM)
+        assert server.process.wait(30) == 0
