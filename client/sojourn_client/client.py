@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 LOCAL_URL = "http://127.0.0.1:8787"
 
+_SENT_WHOLE_BYTES = 2**20
+
 
 class Client:
     """Safe to share between threads. Outages and per-minute caps are retried, and no write is applied twice."""
@@ -63,10 +65,13 @@ class Client:
         decimal: str | None = None,
         header: int | None = None,
         tools: Sequence[shapes.Object] | None = None,
+        openapi: Mapping[str, Any] | str | None = None,
+        mcp_tools: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        include: Sequence[str] | None = None,
         faults: Sequence[Mapping[str, Any]] | None = None,
         label: str | None = None,
     ) -> Sandbox:
-        """With no arguments, the shop under a random seed."""
+        """With no arguments, the shop under a random seed. An API's document among the `files` makes a twin."""
         source: dict[str, Any] = {
             "scenario": scenario,
             "seed": seed,
@@ -75,8 +80,9 @@ class Client:
             "file_options": file_options,
         }
         source |= {"encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
+        source |= {"openapi": openapi, "mcp_tools": mcp_tools, "include": include}
         options = given({**source, "tools": tools, "faults": faults, "label": label})
-        if parts := [("file", _packed(Path(path))) for path in files]:
+        if parts := [("file", _packed(Path(path), include, encoding)) for path in files]:
             made = self._transport.ask(
                 "POST", "/v1/sandboxes", self._api_key, files=[*parts, ("options", (None, encoded(options)))]
             )
@@ -100,7 +106,12 @@ def _usable(api_key: str) -> str:
     return api_key
 
 
-def _packed(path: Path) -> tuple[str | None, bytes]:
+def _packed(path: Path, include: Sequence[str] | None, encoding: str | None) -> tuple[str | None, bytes]:
     if path.suffix.lower() == ".gz":
         return path.name, path.read_bytes()
+    if path.stat().st_size > _SENT_WHOLE_BYTES:
+        from sojourn_client.twin_files import excerpt_of
+
+        if excerpt := excerpt_of(path, include, encoding):
+            return f"{path.stem}.json.gz", gzip.compress(excerpt, 1, mtime=0)
     return f"{path.name}.gz", gzip.compress(path.read_bytes(), 1, mtime=0)

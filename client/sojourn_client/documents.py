@@ -23,6 +23,9 @@ class SandboxOptions(Section):
     decimal: Literal[".", ","] | None = None
     header: int | None = None
     tools: list[JsonObject] | None = None
+    openapi: JsonObject | None = None
+    mcp_tools: JsonObject | list[JsonObject] | None = None
+    include: list[str] | None = None
     faults: list[JsonObject] | None = None
     label: str | None = None
 

@@ -52,6 +52,13 @@ class Sandbox:
         return self._run_mcp_url or self.created["run_mcp_url"]
 
     @property
+    def api_url(self) -> str:
+        """Of a twin: the base address for the API's own SDK."""
+        if "api_url" not in self.created:
+            raise SojournError("Only a twin of an OpenAPI document has an `api_url`.")
+        return self.created["api_url"]
+
+    @property
     def viewer_url(self) -> str:
         return self.created["viewer_url"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from sojourn import __version__
 from sojourn.errors import ConfigError
 from sojourn_client import Refused, SojournError, Unreachable
-from sojourn_client.cli import chat, check, connect, doctor, sandbox, terminal
+from sojourn_client.cli import chat, check, connect, doctor, sandbox, terminal, twin
 from sojourn_client.cli.terminal import Exit
 from sojourn_client.evaluation import command as eval_command
 
@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--state", type=Path, metavar="DIR", default=".sojourn", help="default: %(default)s")
     serve.set_defaults(run=_serve)
 
-    for module in (check, connect, doctor, sandbox, chat, eval_command):
+    for module in (check, connect, doctor, sandbox, twin, chat, eval_command):
         module.register(commands)
     return parser
 

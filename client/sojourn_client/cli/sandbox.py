@@ -11,7 +11,7 @@ from typing import Any
 
 from sojourn.errors import ConfigError
 from sojourn_client import Client, Refused, Sandbox, ToolFailed, render
-from sojourn_client.cli import file_options, terminal
+from sojourn_client.cli import file_options, terminal, twin
 from sojourn_client.cli.terminal import Exit, say, say_json, say_table
 from sojourn_client.sandboxes import end_of
 
@@ -35,11 +35,14 @@ def register(commands: Any) -> None:
     new = verbs.add_parser("new", help="make a sandbox, which the other verbs then work on")
     terminal.add_common(new)
     terminal.add_api_key(new)
-    new.add_argument("files", nargs="*", type=Path, metavar="FILE", help="CSV, Excel or JSON; default: the shop")
+    new.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="data, or an API's document; default: the shop"
+    )
     new.add_argument("--scenario")
-    new.add_argument("--seed", type=lambda text: int(text) if text.isdecimal() else text)
+    new.add_argument("--seed", type=terminal.seed)
     new.add_argument("--label")
     new.add_argument("--options", type=Path, metavar="FILE", help="YAML or JSON with keys, tools, faults and the rest")
+    twin.add_include(new)
     file_options.add_flags(new)
     new.set_defaults(run=_new)
 
@@ -83,7 +86,7 @@ def _new(arguments: argparse.Namespace) -> None:
         from sojourn_client import documents
 
         options = documents.read(arguments.options, documents.SandboxOptions).value.arguments(arguments.options.parent)
-    flags = {name: getattr(arguments, name) for name in ("scenario", "seed", "label", "files")}
+    flags = {name: getattr(arguments, name) for name in ("scenario", "seed", "label", "files", "include")}
     options |= {name: value for name, value in flags.items() if value not in (None, [])}
     with Client(arguments.url, api_key=arguments.api_key) as client, terminal.waiting("Making the sandbox"):
         try:
@@ -101,7 +104,11 @@ def _new(arguments: argparse.Namespace) -> None:
     for file in made["files"]:
         for line in file_options.report(file):
             say(line)
+    for line in twin.summary(made["operations"]) if "operations" in made else ():
+        say(line)
     say(f"\nSandbox  {made['id']} (its token is in {CURRENT})")
+    if "api_url" in made:
+        say(f"API      {made['api_url']}")
     return say(f"MCP      {made['mcp_url']}\nWatch    {made['viewer_url']}")
 
 

@@ -35,6 +35,10 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seed(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 def say(text: str) -> None:
     print(printable(text), flush=True)
 

@@ -32,12 +32,20 @@ class _JsonLoader(_TextLoader):
     """For files that carry JSON values: a number or a truth value is one only if JSON would write it so."""
 
 
+class _JsonDumper(yaml.CSafeDumper):
+    """Quotes text that either YAML or `_JsonLoader` would take for something else."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
 for _tag, _pattern in [
     ("bool", r"true|True|TRUE|false|False|FALSE"),
     ("int", r"-?(0|[1-9][0-9]{0,99})"),
     ("float", r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][+-][0-9]{1,2})?"),
 ]:
     _JsonLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})$"), None)
+    _JsonDumper.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})$"), None)
 
 
 class Section(BaseModel):
@@ -87,13 +95,18 @@ def load(path: Path, model: type[S], *, json_values: bool = False) -> Loaded[S]:
         raise ConfigError(f"{path}: this is not text in UTF-8. Save it as UTF-8.") from None
     if root is None:
         raise ConfigError(f"{path}: the file is empty.")
-    _refuse_repeats(path, root, set())
+    _refuse_repeats(path, root, set(), exact_below=json_values)
     try:
         value = model.model_validate(content)
     except ValidationError as error:
         remarks = [_remark(path, root, fault["loc"], _cause(fault)) for fault in error.errors()]
         raise ConfigError("\n".join(remarks)) from None
     return Loaded(value, [_remark(path, root, place, cause) for place, cause in _unused(value, ())], path, root)
+
+
+def dumped(value: object) -> str:
+    """JSON values, as `load` reads them back."""
+    return yaml.dump(value, Dumper=_JsonDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
 
 
 def _cause(fault: ErrorDetails) -> str:
@@ -112,19 +125,20 @@ def _spelling(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def _refuse_repeats(path: Path, node: yaml.Node, visited: set[int]) -> None:
-    """YAML would let the last of two equal keys win, silently."""
+def _refuse_repeats(path: Path, node: yaml.Node, visited: set[int], *, exact_below: bool) -> None:
+    """YAML would let the last of two equal keys win, silently. In JSON values, `Name` and `name` are two keys."""
     if isinstance(node, yaml.ScalarNode) or id(node) in visited:
         return
+    spelling = str if exact_below and visited else _spelling
     visited.add(id(node))
     seen = set()
     for member in node.value:
         if isinstance(node, yaml.MappingNode):
             key, member = member
-            if _spelling(key.value) in seen:
+            if spelling(key.value) in seen:
                 raise ConfigError(f"{path}:{key.start_mark.line + 1}: `{key.value}` is given twice. Keep one.")
-            seen.add(_spelling(key.value))
-        _refuse_repeats(path, member, visited)
+            seen.add(spelling(key.value))
+        _refuse_repeats(path, member, visited, exact_below=exact_below)
 
 
 def _unused(value: object, place: Place) -> Iterator[tuple[Place, str]]:

@@ -40,7 +40,7 @@ class Strike:
         if self.delay_ms:
             stored["delay_ms"] = self.delay_ms
         if self.status:
-            stored["status"] = self.status  # type: ignore[typeddict-unknown-key]
+            stored["status"] = self.status
         return stored
 
     @classmethod
@@ -49,7 +49,7 @@ class Strike:
             stored.get("error"),
             stored.get("lose_result", False),
             stored.get("delay_ms", 0),
-            stored.get("status"),  # type: ignore[arg-type]
+            stored.get("status"),
         )
 
 

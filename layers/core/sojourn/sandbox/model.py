@@ -30,6 +30,7 @@ KIND = "sandbox"
 # The parts that a sandbox may have besides its chunks.
 TOOLS = "tools"
 FILES = "files"
+OPERATIONS = "operations"
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class FaultEffect(TypedDict, total=False):
     error: str
     lose_result: bool
     delay_ms: int
+    status: int
 
 
 class PlannedFault(FaultEffect):
@@ -110,6 +111,14 @@ class Collections(TypedDict):
     collections: dict[str, CollectionSummary]
 
 
+class TwinOperation(TypedDict):
+    name: str
+    method: str | None
+    path: str | None
+    mode: Literal["stateful", "canned", "left_out"]
+    reason: str | None
+
+
 class Created(SandboxStatus, Collections):
     token: str
     tools_token: str
@@ -117,6 +126,8 @@ class Created(SandboxStatus, Collections):
     run_mcp_url: str
     viewer_url: str
     config: dict[str, str]
+    api_url: NotRequired[str]
+    operations: NotRequired[list[TwinOperation]]
     files: list[Object]
 
 
@@ -168,6 +179,7 @@ class TraceEntry(TypedDict):
     changes: list[RecordChange]
     duration_ms: float | None
     fault: FaultEffect | None
+    mode: NotRequired[Literal["canned"]]
     label: NotRequired[str | None]
     reason: NotRequired[str]
 

@@ -12,7 +12,7 @@ from sojourn.validation import listed, suggestion
 
 Keys = Mapping[str, str | list[str]]
 
-MAX_COLLECTIONS = 100
+MAX_COLLECTIONS = 200
 
 _NAME = re.compile(r"\w[\w .()&+-]{0,63}")
 _PLURALS = [

@@ -1,24 +1,31 @@
 """What a caller asks for, checked and laid out: everything about a new sandbox except its id, secrets and time."""
 
+from __future__ import annotations
+
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
 
 from sojourn.errors import InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox import catalog, faults
+from sojourn.sandbox.create import api_files
+from sojourn.sandbox.create.api_files import ApiDescription
 from sojourn.sandbox.create.record_ids import settle, sources_of
 from sojourn.sandbox.create.uploads.options import FileOptions, HeaderRow, Mark, Separator
 from sojourn.sandbox.data.collection import lay_out
 from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.limits.per_sandbox import Limits
-from sojourn.sandbox.model import FILES, SandboxSession
+from sojourn.sandbox.model import FILES, OPERATIONS, SandboxSession
 from sojourn.sandbox.setup import Setup
 from sojourn.validation import Input
 from sojourn.web.http import File
+
+if TYPE_CHECKING:
+    from sojourn.sandbox.twins.twin import Twin
 
 Short = Annotated[str, Field(max_length=200)]
 
@@ -34,6 +41,9 @@ class NewSandbox(Input):
     decimal: Mark | None = None
     header: HeaderRow | None = None
     tools: list[Json] | None = None
+    openapi: JsonObject | str | None = None
+    mcp_tools: JsonObject | list[Json] | None = None
+    include: Annotated[list[Short], Field(min_length=1, max_length=500, fail_fast=True)] | None = None
     faults: Faults | None = None
     label: Short | None = None
 
@@ -44,9 +54,10 @@ class Blueprint(NamedTuple):
 
 
 def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files: Sequence[File] = ()) -> Blueprint:
-    """The readers of files and of schemas are imported only for a request that brings them."""
+    """The readers of files, of schemas and of API documents are imported only for a request that brings them."""
     seed = secrets.randbelow(2**48) if wish.seed is None else wish.seed
-    scenario_id = _scenario_of(wish, files)
+    twin, files = _twin_of(wish, files)
+    scenario_id = _scenario_of(wish, files, twin)
     scenario, parts = scenarios.get(scenario_id), dict[str, Json]()
     sources = sources_of(wish.data or {}) if scenario_id is None else scenarios.starting_data(scenario_id, seed, limits)
     if files:
@@ -59,19 +70,24 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
         sources, parts[FILES] = reading.sources, reading.inferred
 
     limits.check_data(sum(len(source.each) for source in sources.values()), 0)  # Before any work on each record.
-    data = settle(sources, wish.keys or scenario.keys)
+    keys = wish.keys or scenario.keys
+    if twin:
+        sources, keys = twin.starting_data(seed, sources), twin.keys
+    data = settle(sources, keys) if sources or not (twin or wish.tools) else {}  # Fixed answers need no data.
     layouts = [lay_out(name, keyed) for name, keyed in data.items()]
     records, data_bytes = sum(layout.collection.count for layout in layouts), sum(layout.size for layout in layouts)
     limits.check_data(records, data_bytes)
 
     tool_names = list(scenario.tools)
-    if wish.tools is not None:
-        from sojourn.sandbox.tools.declared import checking, shelves
+    if twin or wish.tools is not None:
+        from sojourn.sandbox.tools.declared import checking, report, shelves
 
-        tools = checking.read(wish.tools)
-        checking.check(tools, data)
+        tools = twin.tools if twin else checking.read(wish.tools or [])
+        checking.check(tools, data, fields=twin is None)
         parts |= shelves.shelve(tools)
         tool_names = [tool.name for tool in tools]
+        if operations := (report.storable(twin.operations) if twin else report.of_own(tools)):
+            parts[OPERATIONS] = operations
     faults.check_tools(wish.faults or [], tool_names)
 
     setup = Setup(
@@ -98,13 +114,34 @@ def copy_of(sandbox: SandboxSession, label: str | None, limits: Limits) -> Bluep
     return Blueprint(setup, dict(zip(names, parts, strict=True)))
 
 
-def _scenario_of(wish: NewSandbox, files: Sequence[File]) -> str | None:
+def _twin_of(wish: NewSandbox, files: Sequence[File]) -> tuple[Twin | None, Sequence[File]]:
+    """The twin that the request asks for, if it does, and the files that hold data."""
+    descriptions, files = api_files.separated(files, wish.encoding)
+    descriptions += [ApiDescription("openapi", wish.openapi)] if wish.openapi is not None else []
+    descriptions += [ApiDescription("mcp_tools", wish.mcp_tools)] if wish.mcp_tools is not None else []
+    if not descriptions:
+        if wish.include is not None:
+            raise InvalidRequest("`include` belongs to a twin.", "Send `openapi` or `mcp_tools`, or leave it out.")
+        return None, files
+    if len(descriptions) > 1:
+        raise InvalidRequest("A twin is made from one document or tool list, not several.", "Send one.")
+    if wish.scenario is not None or wish.tools is not None or wish.keys:
+        raise InvalidRequest(
+            "A twin has its own tools and keys, so it takes no `scenario`, `tools` or `keys`.",
+            "To change them, edit what `sojourn twin` prints, and send that.",
+        )
+    from sojourn.sandbox.twins.twin import Twin
+
+    return Twin.of(descriptions[0], wish.include), files
+
+
+def _scenario_of(wish: NewSandbox, files: Sequence[File], twin: Twin | None) -> str | None:
     given = [wish.scenario is not None, wish.data is not None, bool(files)]
     if sum(given) > 1:
         raise InvalidRequest("`scenario`, `data` and files exclude each other.", "Send one of them.")
     if wish.file_options and not files:
         raise InvalidRequest("`file_options` belongs to files, and there are none.", "Send files, or leave it out.")
-    if wish.data is not None or files:
+    if wish.data is not None or files or twin:
         return None
     if wish.keys:
         raise InvalidRequest("`keys` belongs to your own data, and there is none.", "Send data, or leave `keys` out.")

@@ -12,6 +12,7 @@ from sojourn.sandbox.http import mcp_protocol as protocol
 from sojourn.sandbox.http.client_configs import server_name
 from sojourn.sandbox.http.mcp_protocol import RpcError, RpcRequest
 from sojourn.sandbox.limits.meter import Meter
+from sojourn.sandbox.model import TOOLS
 from sojourn.sandbox.service import SandboxService
 from sojourn.validation import UNKNOWN_TOOL
 from sojourn.web.http import MAX_RESPONSE_BYTES, Request, Response
@@ -131,7 +132,9 @@ class McpApi:
             return {}
         if message.method == "tools/list":
             return {"tools": [tool.definition for tool in self._sandboxes.tools(sandbox).values()], **caching}
-        greeting = {"capabilities": _CAPABILITIES, "instructions": self._sandboxes.scenario(sandbox).description}
+        greeting: JsonObject = {"capabilities": _CAPABILITIES}
+        if sandbox.setup.scenario or TOOLS not in sandbox.setup.parts:  # Else it would name tools that are not there.
+            greeting["instructions"] = self._sandboxes.scenario(sandbox).description
         if message.stateless:
             return {**greeting, **caching, "supportedVersions": protocol.STATELESS_REVISIONS}
         wanted = message.params.get("protocolVersion")

@@ -14,10 +14,11 @@ from sojourn.sandbox.faults import Faults
 from sojourn.sandbox.http import views
 from sojourn.sandbox.http.client_configs import client_configs
 from sojourn.sandbox.http.mcp import mcp_url
+from sojourn.sandbox.http.twin_api import api_url
 from sojourn.sandbox.limits.meter import Meter
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.limits.rate import network_of
-from sojourn.sandbox.model import FILES
+from sojourn.sandbox.model import FILES, OPERATIONS
 from sojourn.sandbox.service import SandboxService
 from sojourn.validation import Input
 from sojourn.web.api_keys import ApiKeys
@@ -160,7 +161,7 @@ def _created(request: Request, made: Made) -> Response:
     sandbox, secrets = made
     sandbox_id, base = sandbox.session.id, request.base_url
     url = mcp_url(base, sandbox_id, secrets.tools)
-    answer: shapes.Created = {
+    answer: shapes.Created = {  # type: ignore[typeddict-item]  # mypy wants the optional members here too.
         **sandbox.status(),
         "token": secrets.owner,
         "tools_token": secrets.tools,
@@ -171,6 +172,10 @@ def _created(request: Request, made: Made) -> Response:
         "collections": views.collections(sandbox.data()),
         "files": sandbox.part(FILES) or [],
     }
+    if operations := sandbox.part(OPERATIONS):
+        answer["operations"] = operations
+        if any(operation["method"] for operation in operations):
+            answer["api_url"] = api_url(base, sandbox_id, secrets.tools)
     response = Response.json(answer, 201)
     response.headers["location"] = f"{base}/v1/sandboxes/{sandbox_id}"
     return response

@@ -71,7 +71,7 @@ def shown_entry(sandbox: SandboxSession, entry: Entry) -> shapes.TraceEntry:
         "fault": call.fault.stored() if call and call.fault else None,
     }
     if call and call.canned:
-        shown["mode"] = "canned"  # type: ignore[typeddict-unknown-key]
+        shown["mode"] = "canned"
     if reset:
         shown["label"] = reset.label
     elif not call:

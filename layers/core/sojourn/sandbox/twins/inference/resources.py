@@ -1,0 +1,137 @@
+"""Resources, the kinds of record that an API keeps, and plans: what one operation does to one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from sojourn.jsontext import JsonObject
+from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
+from sojourn.sandbox.twins.reading.schema import TEXT, Schema
+from sojourn.sandbox.twins.words import bare, first_of, snake, unused, words
+
+ID_WORDS = ("id", "uuid", "sid", "gid", "uid", "guid")
+KEY_WORDS = (*ID_WORDS, "key", "number", "slug", "code", "token", "identifier", "name")
+
+
+class Step(NamedTuple):
+    """An argument that says where a record lies, and the resource whose id it is, if the API shows that one."""
+
+    parameter: Parameter
+    resource: Resource | None
+
+    @property
+    def identity(self) -> Resource | str:
+        return self.resource or bare(self.parameter.wire_name)
+
+
+class Link(NamedTuple):
+    """The field in which a record keeps a step's value."""
+
+    field: str
+    parent: Resource | None
+    schema: Schema
+
+
+@dataclass(eq=False)
+class Resource:
+    noun: str
+    collection: str = ""
+    fields: dict[str, Schema] = field(default_factory=dict)
+    """As the API shows them. Where it does not, as it takes them."""
+    is_documented: bool = False
+    key: str = "id"
+    key_schema: Schema = TEXT
+    key_is_chosen: bool = False
+    """By the caller, like a name. Such a key is unique only among the children of one parent."""
+    is_single: bool = False
+    """There is one for each parent, such as its settings."""
+    links: dict[Resource | str, Link] = field(default_factory=dict)
+    home: list[Link] = field(default_factory=list)
+    """The links that every record has, outermost first."""
+
+    @property
+    def key_fields(self) -> list[str]:
+        above = [link.field for link in self.home]
+        if self.is_single:
+            return above or [self.key]
+        return [*above, self.key] if self.key_is_chosen else [self.key]
+
+    def learn(self, schemas: Iterable[Schema]) -> None:
+        """The fields of these forms of a record. Of alternatives, new records take the first."""
+        for schema in schemas:
+            self.is_documented |= bool(schema.members)
+            self.fields |= {name: found for name, found in schema.main.properties.items() if name not in self.fields}
+
+    def choose_key(self, parameter: Parameter | None, written: Mapping[str, Schema]) -> None:
+        """The field that this argument names: `id` for `petId`, or `username` for `{username}`."""
+        name = parameter.wire_name if parameter else "id"
+        parts = words(name)
+        endings = ["_".join(parts[start:]) for start in range(len(parts))]
+        by_id = [*ID_WORDS, *(f"{self.noun}_{word}" for word in ID_WORDS)]
+        by_id.append(f"{self.noun.rpartition('_')[2]}_id")
+        shown, given = _may_be_keys(self.fields), _may_be_keys(written)
+        is_id = not parts or parts[-1] in ID_WORDS
+        key = (
+            first_of([*endings[:1], f"{self.noun}_{name}", *endings[1:]], shown)
+            or (None if is_id else first_of(endings, given))
+            or first_of(by_id, shown)
+            or first_of([name], given)
+            or next((one for one in shown if words(one)[1:] == ("id",) and not first_of([one], given) and is_id), None)
+            or (None if is_id else first_of(KEY_WORDS, shown))
+        )
+        self.key = key or unused(parts[-1] if parts and parts[-1] in KEY_WORDS else "id", self.fields)
+        known = shown.get(self.key) or given.get(self.key) or (parameter.schema if parameter else TEXT)
+        self.key_schema = known.main if known.type in ("string", "integer", "number") else TEXT
+        if parameter and self.key_schema.type == "string" and not _has_form(self.key_schema):
+            self.key_schema = _in_the_form_of(parameter.schema.main, self.key_schema)
+        self.key_is_chosen = first_of([self.key], given) is not None and bare(self.key) not in ID_WORDS
+
+    def link(self, step: Step) -> Link:
+        if step.identity not in self.links:
+            parent, name = step.resource, step.parameter.wire_name
+            schema = parent.key_schema if parent else step.parameter.schema
+            wanted = [f"{parent.noun}_{word}" for word in (parent.key, *ID_WORDS, "")] if parent else []
+            wanted = wanted if bare(name) in KEY_WORDS else [name, *wanted]
+            taken = {*(link.field for link in self.links.values()), *([] if self.is_single else [self.key])}
+            fitting = [one for one, found in _may_be_keys(self.fields).items() if found.type == schema.type]
+            found = first_of(wanted, [one for one in fitting if one not in taken])
+            own = unused(snake(next(iter(wanted), f"parent_{name}")) or "parent", [*self.fields, *taken])
+            self.links[step.identity] = Link(found or own, parent, schema)
+        return self.links[step.identity]
+
+
+@dataclass(frozen=True)
+class Plan:
+    operation: ApiOperation
+    op: Literal["search", "create", "get", "update", "delete", "fixed"]
+    resource: Resource | None = None
+    steps: Sequence[Step] = ()
+    key: Parameter | None = None
+    may_create: bool = False
+    """The record need not be there yet."""
+    effect: JsonObject = field(default_factory=dict)
+    """What an action sets besides its arguments, as a template."""
+    append_to: str | None = None
+    reason: str | None = None
+    """Why it is canned."""
+
+
+def _may_be_keys(fields: Mapping[str, Schema]) -> dict[str, Schema]:
+    return {
+        name: schema
+        for name, schema in fields.items()
+        if schema.type in ("string", "integer", "number", None) and "." not in name and len(name) < 100
+    }
+
+
+def _has_form(schema: Schema) -> bool:
+    return bool(schema.format or schema.pattern or schema.enum)
+
+
+def _in_the_form_of(argument: Schema, own: Schema) -> Schema:
+    """An id must also pass as the argument, of which the document may say more."""
+    if argument.type in ("integer", "number"):
+        return Schema(("string",), pattern="^[0-9]{7}$")
+    return argument if _has_form(argument) or (own.example is None and not own.limits) else own

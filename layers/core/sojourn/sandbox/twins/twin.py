@@ -1,0 +1,177 @@
+"""From a source to a twin: its tools, its collections with their starting data, and a report on each operation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from sojourn import jsontext, timeouts
+from sojourn.errors import InvalidData
+from sojourn.sandbox.create.api_files import ApiDescription
+from sojourn.sandbox.create.record_ids import MAX_COLLECTIONS, Source, sources_of
+from sojourn.sandbox.tools import builtin
+from sojourn.sandbox.tools.declared.checking import MAX_TOOLS_BYTES
+from sojourn.sandbox.tools.declared.report import reported
+from sojourn.sandbox.tools.declared.spec import Declaration
+from sojourn.sandbox.twins import answers, sample_data
+from sojourn.sandbox.twins.declarations import Conventions, address, declare
+from sojourn.sandbox.twins.inference import by_name, by_path
+from sojourn.sandbox.twins.inference.envelopes import LISTS, list_in
+from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
+from sojourn.sandbox.twins.reading import mcp_tools, openapi, text
+from sojourn.sandbox.twins.reading.operation import ApiOperation, Operations
+from sojourn.sandbox.twins.words import bare, plural, singular, unused
+from sojourn.validation import listed, suggestion
+
+if TYPE_CHECKING:
+    from sojourn.web import shapes
+
+_NOW = builtin.scenario.starts_at
+_MAX_TOOL_BYTES = 96 * 1024
+_NO_ROOM = f"A sandbox holds {MAX_TOOLS_BYTES // 2**20} MiB of tools. Pick those that you need with `include`."
+
+
+@dataclass(frozen=True)
+class Twin:
+    tools: list[Declaration]
+    resources: list[Resource]
+    operations: list[shapes.TwinOperation]
+
+    @classmethod
+    def of(cls, description: ApiDescription, include: Sequence[str] | None = None) -> Twin:
+        member, content = description
+        if member == "mcp_tools":
+            return _compiled(mcp_tools.read(content, include))
+        if isinstance(content, str):
+            content = text.parse(content, "`openapi`", is_json=content.lstrip().startswith("{"))
+        if not isinstance(content, dict):
+            raise InvalidData("`openapi` is not a document.", "Send the document itself; no address is fetched.")
+        return _compiled(openapi.read(content, include))
+
+    @property
+    def keys(self) -> dict[str, list[str]]:
+        return {resource.collection: resource.key_fields for resource in self.resources}
+
+    def starting_data(self, seed: int | str, given: Mapping[str, Source]) -> dict[str, Source]:
+        """The caller's own collections stand in for those of the same name, in the singular or the plural."""
+        own = {self._collection_for(name, source): source for name, source in given.items()}
+        records = {name: [one for one in source.each if isinstance(one, dict)] for name, source in own.items()}
+        drawn = sources_of(sample_data.starting_data(self.resources, records, seed, _NOW))
+        return {name: own.get(name) or drawn[name] for name in self.keys}
+
+    def _collection_for(self, name: str, source: Source) -> str:
+        alike = [one for one in self.resources if bare(singular(one.collection)) == bare(singular(name))]
+        resource = next((one for one in self.resources if one.collection == name), next(iter(alike), None))
+        if resource is None:
+            raise InvalidData(
+                f"{source.origin}: the twin has no collection {name[:64]!r}.{suggestion(name, self.keys)}",
+                f"Name it after one of: {listed(self.keys)}.",
+            )
+        for link in resource.home:
+            for index, record in enumerate(source.each):
+                if isinstance(record, dict) and record.get(link.field) is None:
+                    raise InvalidData(
+                        f"{source.origin}, row {source.row(index)}: without `{link.field}`, no path leads to it.",
+                        "Add that field. `sojourn twin` shows each collection with sample records.",
+                    )
+        return resource.collection
+
+
+def _compiled(source: Operations) -> Twin:
+    operations = [entry.operation for entry in source.listings if entry.operation]
+    plans = _plans(operations) if source.is_http else by_name.plans({one: one.name for one in operations})
+    for plan in plans:
+        for step in plan.steps if plan.resource else ():
+            assert plan.resource
+            if step.resource is not plan.resource:
+                plan.resource.link(step)
+    resources = _named_resources(plans)
+    planned = {plan.operation: _feasible(plan) for plan in plans}
+    conventions = _conventions(list(planned.values()))
+
+    tools: list[Declaration] = []
+    report: list[shapes.TwinOperation] = []
+    room = MAX_TOOLS_BYTES
+    for entry in source.listings:
+        timeouts.check()
+        reason = entry.left_out or (None if room > _MAX_TOOL_BYTES else _NO_ROOM)
+        if entry.operation and not reason:
+            tool = declare(planned[entry.operation], conventions)
+            if (size := len(jsontext.dump(tool.stored()))) < _MAX_TOOL_BYTES:
+                room -= size + 1
+                tools.append(tool)
+                report.append({**reported(tool), "path": entry.path})
+                continue
+            reason = f"Its schemas take more than the limit of {_MAX_TOOL_BYTES:,} bytes."
+        report.append(
+            {"name": entry.name, "method": entry.method, "path": entry.path, "mode": "left_out", "reason": reason}
+        )
+    if not tools:
+        reasons = [f" {one['name']}: {one['reason']}" for one in report if "`include` does" not in str(one["reason"])]
+        raise InvalidData(
+            f"The document has no operation that a twin can serve.{''.join(reasons[:1])}",
+            "Send one file that has `paths` and all that they refer to.",
+        )
+    return Twin(tools, resources, report)
+
+
+def _plans(operations: list[ApiOperation]) -> list[Plan]:
+    """Paths such as `/users.create` or `/orders/list` are names, and follow none of REST's conventions."""
+    plans = {plan.operation: plan for plan in by_path.plans(operations)}
+    rest = {
+        one: " ".join(one.path.split("/")[-2:])
+        for one, plan in plans.items()
+        if not plan.resource and "{" not in one.path
+    }
+    named = [plan for plan in by_name.plans(rest) if plan.resource]
+    for plan in named:
+        if len({other.op for other in named if other.resource is plan.resource}) > 1:
+            plans[plan.operation] = plan
+    return list(plans.values())
+
+
+def _named_resources(plans: list[Plan]) -> list[Resource]:
+    """A collection is named for its records; where that name is taken, for their parents too."""
+    found = dict.fromkeys(
+        one for plan in plans for one in (*(step.resource for step in plan.steps), plan.resource) if one
+    )
+    resources = sorted(found, key=lambda resource: len(resource.home))[:MAX_COLLECTIONS]
+    names: set[str] = set()
+    for resource in resources:
+        name = resource.noun if resource.is_single else plural(resource.noun)
+        for link in reversed(resource.home):
+            name = f"{link.parent.noun}_{name}" if name in names and link.parent else name
+        resource.collection = unused(name[-56:].lstrip("_"), names)
+        names.add(resource.collection)
+    return resources
+
+
+def _feasible(plan: Plan) -> Plan:
+    """The plan, or a canned one where its arguments cannot find or make a record."""
+    steps = [
+        step if not step.resource or step.resource.collection else Step(step.parameter, None) for step in plan.steps
+    ]
+    resource, reason = plan.resource, None
+    if resource and (not resource.collection or steps != list(plan.steps)):
+        reason = f"A sandbox holds {MAX_COLLECTIONS} collections. Pick fewer operations with `include`."
+    elif resource and plan.op == "create":
+        placed = {resource.links[step.identity].field for step in steps if step.identity in resource.links}
+        if not placed >= set(resource.key_fields) - {resource.key}:
+            reason = "Its arguments do not say where the new record belongs."
+    elif resource and plan.op != "search" and address(resource, steps, plan.key) is None:
+        reason = "Its arguments do not make up the key of a record."
+    return Plan(plan.operation, "fixed", steps=steps, reason=reason) if reason else replace(plan, steps=steps)
+
+
+def _conventions(plans: list[Plan]) -> Conventions:
+    errors = (answers.error_bodies(plan.operation, _NOW, {}) for plan in plans)
+    lists = [
+        (plan.operation.answer, found)
+        for plan in plans
+        if plan.op == "search" and plan.operation.answer and (found := list_in(plan.operation.answer, "item"))
+        if found.path and found.path[-1] in LISTS
+    ]
+    usual = next((bodies for bodies in errors if bodies), {})
+    is_http = any(plan.operation.method for plan in plans)
+    return Conventions(_NOW, {"default": usual["default"]} if usual else {}, lists[0] if lists and is_http else None)
