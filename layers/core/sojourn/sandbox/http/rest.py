@@ -161,8 +161,8 @@ def _created(request: Request, made: Made) -> Response:
     sandbox, secrets = made
     sandbox_id, base = sandbox.session.id, request.base_url
     url = mcp_url(base, sandbox_id, secrets.tools)
-    answer: shapes.Created = {  # type: ignore[typeddict-item]  # mypy wants the optional members here too.
-        **sandbox.status(),
+    answer: shapes.Created = {
+        **sandbox.status(),  # type: ignore[typeddict-item]  # mypy wants the optional members here too.
         "token": secrets.owner,
         "tools_token": secrets.tools,
         "mcp_url": url,
