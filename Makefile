@@ -40,6 +40,10 @@ test-outside: .venv/.dev ## Pages in Chromium, the OpenAPI document under schema
 test-frameworks: .venv/.dev .tools/frameworks/.ready ## The programs of docs/frameworks.md, each on a sandbox
 	$(BIN)/pytest tests/frameworks
 
+test-model: .venv/.dev ## A real model behind `sojourn serve`: MODEL_URL=<OpenAI-compatible address> [MODEL_ID=] [MODEL_KEY=]
+	@test -n "$(MODEL_URL)" || { echo 'Name a server: make test-model MODEL_URL=http://127.0.0.1:8080/v1'; exit 2; }
+	$(BIN)/pytest tests/real_model
+
 soak: .venv/.dev ## Simulated schedules, their mutants, 32 processes on one table, memory bounds and longer fuzzing
 	$(BIN)/python -m tests.simulation $(SCHEDULES)
 	$(BIN)/pytest -n auto -m slow tests/simulation tests/limits

@@ -51,7 +51,8 @@ class ChatCompletions:
     stream_type = "text/event-stream"
 
     def read(self, body):
-        system, *messages = body["messages"]
+        has_system = body["messages"][0]["role"] == "system"
+        system, *messages = body["messages"] if has_system else [{"content": ""}, *body["messages"]]
         assert body.get("tools") != [], "an empty list of tools"
         awaited = []
         for message in messages:

@@ -16,10 +16,17 @@ from tests.support.loopback import Loopback
 
 
 class ToolServer:
-    def __init__(self):
+    def __init__(self, server=None):
         self.calls, self.tokens = [], set()
         self.is_down = False
         self.released = threading.Event()
+        self._app = (server or self._usual()).streamable_http_app()
+        self._socket = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/mcp"
+        config = uvicorn.Config(self._gate, interface="asgi3", log_config=None, log_level="critical")
+        self._server = uvicorn.Server(config)
+
+    def _usual(self):
         with mock.patch.object(logging, "basicConfig"):
             server = MCPServer("tools")
 
@@ -47,11 +54,7 @@ class ToolServer:
             self.released.wait(30)
             return "late"
 
-        self._app = server.streamable_http_app()
-        self._socket = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/mcp"
-        config = uvicorn.Config(self._gate, interface="asgi3", log_config=None, log_level="critical")
-        self._server = uvicorn.Server(config)
+        return server
 
     def __enter__(self):
         threading.Thread(target=self._server.run, args=([self._socket],), daemon=True).start()
@@ -81,6 +84,7 @@ class PlainToolServer(Loopback):
         self.listing = lambda _cursor: {"tools": [{"name": "look", "inputSchema": {"type": "object"}}]}
         self.answer = lambda params, session: {"result": {"content": [{"type": "text", "text": session or "found"}]}}
         """The members of a JSON-RPC response, or an HTTP response."""
+        self.when_probed = Response("Bad Request: No valid session ID provided", 400)
         self.when_forgotten = Response("Session not found", 404)
         self._has_sessions = has_sessions
 
@@ -102,7 +106,7 @@ class PlainToolServer(Loopback):
                 headers["mcp-session-id"] = uuid.uuid4().hex
                 self.sessions.add(headers["mcp-session-id"])
         elif method == "server/discover":
-            return Response("Bad Request: No valid session ID provided", 400)
+            return self.when_probed
         elif self._has_sessions and session not in self.sessions:
             return self.when_forgotten
         elif method.startswith("notifications/"):

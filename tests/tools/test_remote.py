@@ -106,6 +106,21 @@ def test_a_forgotten_session_is_replaced_and_within_a_turn_the_model_is_told(pla
     assert remote.call("look", {}) in plain.sessions
 
 
+@pytest.mark.parametrize(
+    "response",
+    [
+        Response("Invalid session ID", 404),
+        Response('{"error": {"code": "invalid_payload"}}', 400, content_type="application/json"),
+        Response("<html>", 500),
+        Response(status=202),
+        Response("{", headers={"content-encoding": "gzip"}, content_type="application/json"),
+    ],
+)
+def test_an_older_server_may_take_the_newest_greeting_in_any_way(plain, turn, response):
+    plain.when_probed = response
+    assert len(turn().definitions()) == 1
+
+
 ODD_TOOLS = [
     {"name": "empty", "inputSchema": {}},
     {"name": "none", "description": None},

@@ -30,6 +30,7 @@ _ENDINGS = {
     "length": re.compile("length|max_.*tokens|context"),
     "content_filter": re.compile("content_filter$|safety|sensitive|refusal|recitation|prohibited|guardrail"),
 }
+_NO_SYSTEM_ROLE = re.compile("system role (is )?not supported|developer instruction is not enabled", re.IGNORECASE)
 _FAILED = re.compile("error|abort|insufficient|malformed")
 
 
@@ -52,10 +53,12 @@ class Tolerant(AsyncCompletions):
         return answer if body.get("stream") else await answer.whole()
 
     async def _send(self, body: JsonObject) -> httpx2.Response:
-        """Servers disagree on two parameters, and only a refusal tells."""
+        """Servers disagree on what a request may hold, and only a refusal tells."""
         if "max_tokens" in self._refused and "max_tokens" in body:
             body["max_completion_tokens"] = body["max_tokens"]
         body = {name: value for name, value in body.items() if name not in self._refused}
+        if "system" in self._refused:
+            body["messages"] = _without_system(body["messages"])
         try:
             stream = await self._client.post(
                 "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
@@ -65,6 +68,8 @@ class Tolerant(AsyncCompletions):
                 self._refused.add("max_tokens")
             elif "stream_options" in body and "stream_options" in error.message:
                 self._refused.add("stream_options")
+            elif body["messages"][0]["role"] == "system" and _NO_SYSTEM_ROLE.search(error.message):
+                self._refused.add("system")
             else:
                 raise
             return await self._send(body)
@@ -109,7 +114,9 @@ class _Answer:
     async def _pieces(self) -> AsyncIterator[str]:
         if "text/event-stream" not in self.response.headers.get("content-type", ""):
             text = (await self.response.aread()).decode(errors="replace")
-            piece = self._take(_parsed(text), is_whole=True)
+            piece = self._take(whole := _parsed(text), is_whole=True)
+            if self._ending is None and "choices" in whole:  # Gateways answer so when their upstream fails.
+                raise failures.broken_off("The answer's list of choices is empty.")
             if self._ending is None:
                 raise ModelInvalidResponseError("", "The answer has no choices.", body=text)
             yield piece
@@ -198,6 +205,16 @@ class _Answer:
     @staticmethod
     def _around(choice: JsonObject, kind: str) -> JsonObject:
         return _ENVELOPE | {"object": kind, "choices": [{"index": 0, **choice}]}
+
+
+def _without_system(messages: list[JsonObject]) -> list[JsonObject]:
+    """The system prompt opens the user's first message instead."""
+    if messages[0]["role"] != "system":
+        return messages
+    system, first, *rest = messages
+    prompt, said = system["content"], first["content"]
+    content = f"{prompt}\n\n{said}" if isinstance(said, str) else [{"type": "text", "text": prompt}, *said]
+    return [first | {"content": content}, *rest]
 
 
 def _parsed(text: str) -> JsonObject:

@@ -12,7 +12,8 @@ from sojourn.jsontext import Json
 
 _PASSING = (408, 409, 424, 429)  # Bedrock answers 424 when the model itself stumbles.
 _OVERFLOW = re.compile(
-    r"exceed\w* .{0,40}context|context.{0,30}(exceed|overflow|too (long|large))|maximum context|context length of"
+    r"exceed\w* .{0,40}context|context(?! deadline).{0,30}(exceed|overflow|too (long|large))"
+    r"|maximum context|context length of"
     r"|(prompt|input) is too long|maximum prompt length|longer than the .{0,20}(context|model) length"
     r"|reduce the length of the messages|exceeded model token limit|max_new_tokens. must be",
     re.IGNORECASE,
@@ -55,7 +56,7 @@ def _refusal(error: theirs.ModelAPIError, reason: str) -> ModelError:
     is_too_long = status == 413 or (status != 429 and _OVERFLOW.search(reason))
     if is_too_long or isinstance(error, theirs.ModelContextWindowExceededError):
         return ContextOverflow(f"The conversation is too long for the model{detail}.", reason=reason)
-    if status == 402 or isinstance(error, theirs.ModelQuotaExceededError):
+    if status == 402 or isinstance(error, theirs.ModelQuotaExceededError) or "credit balance" in reason:
         return ModelError(f"The account with the model's provider is out of credit or quota{detail}.", reason=reason)
     if status in (401, 403) or isinstance(error, theirs.ModelAuthenticationError):
         message = f"The model's provider refused the credentials, or access to the model{detail}."

@@ -66,7 +66,7 @@ def _usable_names(names: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _as_one_object(schema: JsonObject) -> JsonObject:
-    """No provider takes alternatives at the top. Offer the arguments of all, and require those that all require."""
+    """No provider takes alternatives at the top. Offer the members of all, and require those that all require."""
     alternatives = [_as_one_object(one) for one in schema.get("anyOf", ()) if one.get("type", "object") == "object"]
     choices: dict[str, list[JsonObject]] = {}
     for alternative in alternatives:
@@ -75,7 +75,8 @@ def _as_one_object(schema: JsonObject) -> JsonObject:
                 choices[name].append(value)
     offered = {name: values[0] if len(values) == 1 else {"anyOf": values} for name, values in choices.items()}
     common = [name for name in offered if all(name in one.get("required", ()) for one in alternatives)]
-    return _combined({"properties": offered, "required": common}, schema)
+    whole = _combined({"properties": offered, "required": common}, schema)
+    return {key: value for key, value in whole.items() if key != "anyOf" and value != []}
 
 
 def _combined(first: JsonObject, second: JsonObject) -> JsonObject:
@@ -111,13 +112,16 @@ class _Rewriter:
         types = list(dict.fromkeys(filter(None, (_TYPES.get(str(t).lower()) for t in _listed(schema.get("type"))))))
         if not types:
             types = ["object"] if "properties" in schema else ["array"] if "items" in schema else []
+        if types and schema.get("nullable") is True and "null" not in types and depth:  # OpenAPI's way to say so.
+            types.append("null")
         typed = [self._of_type(kind, schema, depth, within) for kind in types]
         written = [*_listed(schema.get("anyOf")), *_listed(schema.get("oneOf"))]
-        # An alternative that only says which members are required allows anything once it is plain, and is left out.
-        alternatives = [other for one in written if (other := self.plain(one, depth + 1, within))]
+        alternatives = [self.plain(one, depth + 1, within) for one in written]
         plain: JsonObject = typed[0] if len(typed) == 1 else {"anyOf": typed} if typed else {}
-        if alternatives and (depth == 0 or "properties" not in schema):
-            plain = (plain if depth == 0 else {}) | {"anyOf": [_combined_with(typed, one) for one in alternatives]}
+        if alternatives and (depth == 0 or (types == ["object"] and "properties" in schema)):
+            plain = _as_one_object(plain | {"anyOf": alternatives})
+        elif alternatives and all(alternatives):  # If one allows anything, so do all together.
+            plain = {"anyOf": [_combined_with(typed, one) for one in alternatives]}
         elif not typed and (choices := _choices(schema)) and all(isinstance(choice, str) for choice in choices):
             plain = {"type": "string", "enum": choices}
         if schema.get("default") is not None:
@@ -162,7 +166,7 @@ class _Rewriter:
             listed = [name for name in _listed(schema.get("required")) if isinstance(name, str) and name in allowed]
             if listed or marked:
                 plain["required"] = list(dict.fromkeys(listed + marked))
-            if (others := schema.get("additionalProperties")) is not None:
+            if (others := schema.get("additionalProperties")) is not None and "patternProperties" not in schema:
                 plain["additionalProperties"] = others is not False and (self.plain(others, depth + 1, within) or True)
         elif kind == "array":
             written = [*_listed(schema.get("prefixItems")), *_listed(schema.get("items"))]

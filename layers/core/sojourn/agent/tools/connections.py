@@ -13,10 +13,11 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import NamedTuple
 
 import httpx2
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import ToolListChangedNotification
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import METHOD_NOT_FOUND, ToolListChangedNotification
 
 from sojourn import logs
 from sojourn.agent import event_loop
@@ -170,7 +171,12 @@ async def _shielded(message: MCPMessage[object], send: SendNext) -> JsonObject:
 
     So it is given only what it needs, and we read the rest ourselves.
     """
-    result = await send(message)
+    try:
+        result = await send(message)
+    except ConnectionClosedError as error:
+        if message.method != "server/discover" or isinstance(error.__cause__, httpx2.ConnectTimeout):
+            raise
+        raise MCPError(METHOD_NOT_FOUND, "An older server may hang up on this.") from None
     if message.method == "tools/list":
         tools = [_for_the_client(tool) for tool in result.get("tools") or () if _has_name(tool)]
         cursor = result.get("nextCursor")
