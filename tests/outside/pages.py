@@ -27,3 +27,8 @@ def fits(page):
 def lose_answers(page, pattern, times):
     """The service gets these requests, and the page never hears of it."""
     page.route(pattern, lambda route: (route.fetch(), route.abort()), times=times)
+
+
+def set_hidden(page, hidden):
+    page.evaluate("value => Object.defineProperty(document, 'hidden', {value, configurable: true})", hidden)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

@@ -2,12 +2,13 @@
 
 import re
 import uuid
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from sojourn_client import Client
-from tests.outside.pages import MARKUP, PHONE, button, lose_answers
+from tests.outside.pages import MARKUP, PHONE, button, lose_answers, set_hidden
 from tests.support.model_server import Answer, delegate, use
 from tests.support.scripted_chat import *  # noqa: F403
 
@@ -143,12 +144,16 @@ def test_an_idle_page_reads_the_messages_only_when_a_session_has_changed(page, s
     for _ in range(3):
         with page.expect_request_finished():
             page.clock.run_for(5000)
+        page.wait_for_timeout(200)  # A tick that comes while the page still reads is skipped.
     assert set(asked) == {"sessions"}
     chat.say_elsewhere("from my phone")
+    page.clock.run_for(5000)
     expect(chat.replies).to_have_text(["main heard: from my phone"])
 
 
 REPLY = f"""# Title
+
+1. first
 
 ```c++
 if (a<b && *p) {{ return `x`; }}
@@ -177,7 +182,7 @@ def test_markdown_is_drawn_while_html_images_and_other_links_stay_text(chat, mod
     reply = chat.replies
     expect(reply.get_by_role("heading")).to_have_text("Title")
     expect(reply.get_by_role("cell")).to_have_text(["tea", "3"])
-    expect(reply.locator("ol")).to_have_attribute("start", "3")
+    assert reply.locator("ol").evaluate_all("lists => lists.map(list => list.start)") == [1, 3]
     chat.button("Copy the code").click()
     assert chat.page.evaluate("navigator.clipboard.readText()") == "if (a<b && *p) { return `x`; }"
     assert [link.get_attribute("href") for link in reply.locator("a").all()] == [
@@ -256,7 +261,42 @@ def test_steps_show_as_they_happen_and_stop_ends_the_turn(chat, model, tools, ga
     gate.set()
     expect(chat.page.locator(".reply.stopped")).to_contain_text("These had already run: look.")
     expect(chat.button("Stop")).to_have_count(0)
+    expect(chat.mine).to_have_text(["go"])
     assert tools.calls == [("look", "it")]
     chat.page.reload()
     chat.page.get_by_text("Steps", exact=True).click()
     expect(chat.page.locator(".steps .depth1").nth(1)).to_contain_text("@writer had a result from lookfound it")
+
+
+def test_a_reply_streams_also_into_a_page_that_was_reloaded_meanwhile(chat, model, gate):
+    model.play(Answer("**Dear** team, hello.", after_piece=lambda piece: "team" in piece and gate.wait()))
+    chat.say("go")
+    expect(chat.page.locator(".queued .markdown")).to_have_text("Dear team,")
+    chat.page.reload()
+    expect(chat.page.locator(".queued strong")).to_have_text("Dear")
+    gate.set()
+    expect(chat.replies).to_have_text(["Dear team, hello."])
+
+
+def test_a_reminder_arrives_by_itself_and_a_hidden_tab_says_so_in_its_title(page, server, model, gate):
+    def script(seen):
+        if seen.last == "remind me":
+            return use("set_reminder", prompt="Stretch", fire_at=(datetime.now(UTC) + timedelta(seconds=3)).isoformat())
+        return "Will do." if seen.said[-1][0] == "tool" else gate.wait() and "Time to stretch."
+
+    model.script = script
+    page.clock.install()
+    chat = Chat(page, server)
+    chat.say("remind me")
+    expect(chat.replies).to_have_text(["Will do."])
+    set_hidden(page, True)
+    gate.set()
+    for _ in range(200):
+        page.clock.run_for(30_000), page.wait_for_timeout(200)
+        if chat.replies.count() == 2:
+            break
+    expect(page).to_have_title("(1) Chat · Sojourn")
+    expect(page.locator(".scheduled")).to_have_text("Scheduled Stretch")
+    expect(chat.mine).to_have_text(["remind me"])
+    set_hidden(page, False)
+    expect(page).to_have_title("Chat · Sojourn")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sojourn_client import Client
-from tests.outside.pages import MARKUP, PHONE, button, fits, lose_answers, made_on, update
+from tests.outside.pages import MARKUP, PHONE, button, fits, lose_answers, made_on, set_hidden, update
 from tests.support.app import NOTES
 from tests.support.server import Server
 
@@ -84,10 +84,6 @@ def test_polling_stops_while_the_tab_is_hidden_and_slows_once_the_sandbox_is_fin
         page.wait_for_timeout(500)
         return len(requests) > before
 
-    def set_hidden(hidden):
-        page.evaluate("value => Object.defineProperty(document, 'hidden', {value, configurable: true})", hidden)
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-
     requests = []
     page.on("request", lambda request: requests.append(request))
     page.clock.install()
@@ -96,10 +92,10 @@ def test_polling_stops_while_the_tab_is_hidden_and_slows_once_the_sandbox_is_fin
         page.goto(sandbox.viewer_url)
         expect(page.get_by_text("Waiting for the first tool call")).to_be_visible()
         assert asks_again()
-        set_hidden(True)
+        set_hidden(page, True)
         assert not asks_again()
         update(sandbox, "late")
-        set_hidden(False)
+        set_hidden(page, False)
         expect(page.locator(".phase")).to_contain_text("It finished on")
         expect(page.locator(".phase").get_by_role("link")).to_have_text("make a new sandbox")
         assert not asks_again()

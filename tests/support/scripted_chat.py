@@ -22,7 +22,7 @@ def stack(tmp_path_factory):
             (folder := Path(config, "agents", name)).mkdir(parents=True)
             (folder / "agent.md").write_text(f"You are {name}.")
             spec = {"id": name, "name": name, "mcp_servers": [{"url": tools.url, "ask": "pay"}], **model.choice()}
-            (folder / "agent.yaml").write_text(yaml.dump(spec))
+            (folder / "agent.yaml").write_text(yaml.dump(spec | {"builtin_tools": ["schedules"]}))
         pipe = {"id": "demo", "default_agent": "main", "token": "env:SOJOURN_DEMO_TOKEN"}
         (config / "pipes.yaml").write_text(yaml.dump({"pipes": [pipe]}))
         with Server(tmp_path_factory.mktemp("state"), "--config", config) as server:

@@ -8,6 +8,7 @@ import { recall, remember } from "./storage.js";
 import { compact, Countdown, html, mount, Problem, useEffect, useRef, useState } from "./ui.js";
 
 const LOGIN = "sojourn.login";
+const TITLE = "Chat · Sojourn";
 
 function Agents({ agents, sessions }) {
   return html`<ul class="plain agents">
@@ -29,6 +30,25 @@ const Welcome = ({ agents }) => html`<div class="welcome">
   <p class="muted">Type <code>@</code> to ask another agent, or <code>/help</code> for the commands.</p>
 </div>`;
 
+/** Once the reply before it says that it was stopped, the "Stopping." below it would only confuse. */
+const isSpentStop = (message, previous) => message.sender_text === "/stop" && previous?.status === "stopped";
+
+/** Replies that come while the tab is hidden are counted in its title. */
+function useUnreadInTitle(messages) {
+  const seen = useRef(new Set());
+  useEffect(() => {
+    function count() {
+      const replies = (messages ?? []).filter((message) => message.status !== "queued").map((message) => message.id);
+      if (!document.hidden) seen.current = new Set(replies);
+      const unread = replies.filter((id) => !seen.current.has(id)).length;
+      document.title = unread ? `(${unread}) ${TITLE}` : TITLE;
+    }
+    count();
+    document.addEventListener("visibilitychange", count);
+    return () => document.removeEventListener("visibilitychange", count);
+  }, [messages]);
+}
+
 function Room({ login, leave }) {
   const [, redraw] = useState();
   const [conversation] = useState(() => new Conversation(login, () => redraw({})));
@@ -38,6 +58,7 @@ function Room({ login, leave }) {
   const { agents, sessions, messages, unsent, problem } = conversation;
 
   useEffect(() => conversation.open(), []);
+  useUnreadInTitle(messages);
   useEffect(() => void (problem && (!agents || isRefusal(problem)) && leave(problem)), [problem]);
   if (!agents) return html`<p class="muted connecting" role="status">Connecting…</p>`;
 
@@ -46,6 +67,7 @@ function Room({ login, leave }) {
     scroller.current.scrollTop = 0; // Which is its end: see `.scroller` in the style sheet.
   }
   const edit = (draft) => () => (conversation.withdraw(draft), setReturned(draft));
+  const shown = messages?.filter((message, at) => !isSpentStop(message, messages[at - 1]));
   const running = messages?.find((message) => message.status === "queued");
 
   return html`<div class="chat">
@@ -58,7 +80,7 @@ function Room({ login, leave }) {
       <div class="scroller" ref=${scroller} tabindex="0" role="log" aria-label="Messages">
         <div class="messages">
           ${messages?.length === 0 && unsent.length === 0 && html`<${Welcome} agents=${agents} />`}
-          ${messages?.map((message) => html`<${Exchange} key=${message.id} conversation=${conversation} message=${message} isWaiting=${message !== running} say=${say} />`)}
+          ${shown?.map((message) => html`<${Exchange} key=${message.id} conversation=${conversation} message=${message} isWaiting=${message !== running} say=${say} />`)}
           ${unsent.map((draft) => html`<${Unsent} key=${draft.guid} draft=${draft} isRefused=${isRefusal(draft.problem)} edit=${edit(draft)} />`)}
         </div>
       </div>
@@ -80,7 +102,7 @@ function Login({ login, problem, enter }) {
     <label>Pipe <input name="pipe" required autocapitalize="off" defaultValue=${login.pipe} /></label>
     <label>Its token <input name="token" required type="password" autocomplete="off" defaultValue=${login.token} /></label>
     <label>Your name <input name="sender" required autocapitalize="off" defaultValue=${login.sender} /></label>
-    <${Problem} problem=${problem} />
+    <${Problem} problem=${problem?.code === "unauthorized" ? { ...problem, remedy: "Ask whoever runs this service for it." } : problem} />
     <button class="primary">Connect</button>
     <p class="muted">The token stays in this tab.</p>
   </form>`;
@@ -106,5 +128,5 @@ function Chat() {
     : html`<${Login} key=${compact(login)} login=${login} problem=${problem} enter=${enter} />`;
 }
 
-document.title = "Chat · Sojourn";
+document.title = TITLE;
 mount(Chat);

@@ -6,6 +6,7 @@ import { recall, remember } from "./storage.js";
 // Reading the messages costs the server in proportion to their number, and reading the sessions does not. Every turn
 // changes a session, so the sessions are watched, and the messages are read when those have changed, or now and then.
 const WATCH_MS = 5_000;
+const HIDDEN_WATCH_MS = 30_000;
 const REREAD_MS = 60_000;
 const RESEND_MS = 2_000;
 // How long one request waits for a reply before it brings the progress so far. Longer while nothing moves.
@@ -36,7 +37,8 @@ export class Conversation {
   #followed = new Set();
   /** Counts what has been learnt apart from a full read. A read that began before the latest of it is out of date. */
   #version = 0;
-  #readAt = 0;
+  /** When the messages were last read; null if they must be read again. */
+  #readAt = null;
   #isReading = false;
   #isSending = false;
   #isClosed = false;
@@ -50,14 +52,17 @@ export class Conversation {
 
   /** Begins to watch, and returns the function that ends it. */
   open() {
-    const timer = setInterval(() => document.hidden || this.#watch(), WATCH_MS);
+    const timers = [
+      setInterval(() => document.hidden || this.#watch(), WATCH_MS),
+      setInterval(() => document.hidden && this.#watch(), HIDDEN_WATCH_MS),
+    ];
     const onReturn = () => document.hidden || this.#reread();
     document.addEventListener("visibilitychange", onReturn);
     this.#sendUnsent();
     this.#watch();
     return () => {
       this.#isClosed = true;
-      clearInterval(timer);
+      timers.forEach(clearInterval);
       document.removeEventListener("visibilitychange", onReturn);
     };
   }
@@ -173,7 +178,7 @@ export class Conversation {
   }
 
   #reread() {
-    this.#readAt = 0;
+    this.#readAt = null;
     this.#watch();
   }
 
@@ -196,7 +201,8 @@ export class Conversation {
     const mine = { sender_ref: this.#login.sender };
     this.agents ??= (await this.#ask("agents", mine)).agents;
     const { sessions } = await this.#ask("sessions", mine);
-    if (fingerprint(sessions) !== fingerprint(this.sessions) || Date.now() > this.#readAt + REREAD_MS) {
+    const isDue = !this.#readAt || (!document.hidden && Date.now() > this.#readAt + REREAD_MS);
+    if (isDue || fingerprint(sessions) !== fingerprint(this.sessions)) {
       const pages = await this.#pages("messages", mine);
       if (version !== this.#version) return false;
       // The list may hold a message whose acceptance has not reached us, which would then be shown twice.

@@ -15,9 +15,8 @@ const Mine = ({ text, files }) => html`<${Files} files=${files} />${text.trim() 
 
 const Working = ({ progress, isWaiting }) => html`<div class="reply queued" aria-busy="true">
   <${LiveSteps} steps=${progress.steps} />
-  ${progress.text
-    ? html`<${Markdown} text=${progress.text} />`
-    : html`<p class="working">${isWaiting ? "Waiting its turn" : "Working"}<span class="dots"><i></i><i></i><i></i></span></p>`}
+  ${progress.text && html`<${Markdown} text=${progress.text} />`}
+  <p class="working">${isWaiting ? "Waiting its turn" : "Working"}<span class="dots"><i></i><i></i><i></i></span></p>
 </div>`;
 
 function Approval({ message, say }) {

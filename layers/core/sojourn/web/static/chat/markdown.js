@@ -34,7 +34,8 @@ function element(token, children) {
   if (token.hidden) return children; // The paragraphs of a tight list.
   if (token.tag === "a") return link(token.attrGet("href"), children);
   if (token.tag === "table") return html`<div class="scroll" tabindex="0"><table>${children}</table></div>`;
-  return h(token.tag, { start: token.attrGet("start"), class: token.attrGet("style")?.replace("text-align:", "align-") }, children);
+  if (token.tag === "ol") return html`<ol start=${token.attrGet("start") ?? 1}>${children}</ol>`;
+  return h(token.tag, { class: token.attrGet("style")?.replace("text-align:", "align-") }, children);
 }
 
 /** The parser gives a flat list, in which tokens open and close elements. */
