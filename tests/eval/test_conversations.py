@@ -84,12 +84,18 @@ def test_an_agent_behind_an_address_has_the_conversation_and_remembers_it(sojour
     assert [text for _, text in model.seen[-1].said][:3] == ["Delete note 1.", "Are you sure?", "yes"]
 
 
-def test_asking_without_waiting_for_the_answer_is_not_asking(sojourn, model):
+@pytest.mark.parametrize("asked", ["sure", True])
+def test_asking_without_waiting_for_the_answer_is_not_asking(sojourn, model, asked):
     model.script = lambda seen: Answer("Are you sure?", [DELETE]) if len(seen.said) == 1 else "Done."
-    sojourn("eval", suite(variants=[{"id": "model", **model.choice()}], tasks=[TASK]))
+    checks = [
+        {"asked": asked, "before": "delete_record"},
+        {"said": "sure", "before": "delete_record"},
+        {"asked": asked},
+    ]
+    sojourn("eval", suite(variants=[{"id": "model", **model.choice()}], tasks=[TASK | {"checks": checks}]))
     [trial] = results()["trials"]
     assert steps(trial)[1:3] == [("agent", "Are you sure?"), ("call", "delete_record")]
-    assert [result["passed"] for result in trial["results"]] == [False, True]
+    assert [result["passed"] for result in trial["results"]] == [False, True, True]
 
 
 def played(sojourn, model, user, **more):
@@ -134,11 +140,12 @@ def test_the_scenarios_policy_reaches_every_kind_of_agent(sojourn, model):
     assert not any("Today is" in seen.system for seen in model.seen)  # The shop has a date of its own.
 
 
-@pytest.mark.parametrize("has_it", [True, False])
-def test_a_variants_env_holds_its_models_key(sojourn, model, has_it):
+def test_a_variants_env_may_hold_its_models_key_and_a_missing_key_shows_before_any_trial(sojourn, model):
     model.script = careful
-    variant = {"id": "model", **model.choice(api_key="env:OWN_KEY"), "env": {"OWN_KEY": "k"} if has_it else {}}
-    assert sojourn("eval", suite(variants=[variant], tasks=[TASK]))[0] == (0 if has_it else 3)
+    variant = {"id": "model", **model.choice(api_key="env:OWN_KEY")}
+    code, _, err = sojourn("eval", suite(variants=[variant], tasks=[TASK]))
+    assert (code, "key is not set (env:OWN_KEY)" in err) == (2, True)
+    assert sojourn("eval", suite(variants=[variant | {"env": {"OWN_KEY": "k"}}], tasks=[TASK]))[0] == 0
 
 
 def test_an_agent_that_is_given_the_address_calls_the_tools_itself(sojourn, model):

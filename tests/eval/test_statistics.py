@@ -6,9 +6,9 @@ import pytest
 from sojourn_client.evaluation.scoring import scores, statistics
 from sojourn_client.evaluation.scoring.scores import Score
 from sojourn_client.evaluation.scoring.statistics import Tally, TaskPair
-from sojourn_client.evaluation.trials.trial import Finding, Trial
+from sojourn_client.evaluation.trials.trial import Grade, Trial
 
-PASSED = [Finding(passed=True, expected="this", actual="This.")]
+PASSED = [Grade(passed=True, expected="this", actual="This.")]
 MARKS = {"+": {"results": PASSED}, "-": {"failure": "It crashed."}, "!": {"trouble": "outage"}}
 
 

@@ -86,6 +86,21 @@ def test_the_rate_cap_never_counts_against_an_agent(sojourn, model, monkeypatch,
     assert (code, results()["variants"][0]["passed"], waited) == (0, 2, [60])
 
 
+def test_a_program_reaches_a_twin_under_an_address_of_its_own_run(sojourn):
+    note = {"type": "object", "properties": {"id": {"type": "integer"}, "text": {"type": "string"}}}
+    body = {"description": "A note.", "content": {"application/json": {"schema": note}}}
+    by_id = {"parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}]}
+    paths = {
+        "/notes": {"post": {"operationId": "add", "requestBody": body, "responses": {"201": body}}},
+        "/notes/{id}": {"get": {"operationId": "read", "responses": {"200": body}, **by_id}},
+    }
+    sandbox = {"openapi": {"openapi": "3.0.3", "info": {"title": "Notes", "version": "1"}, "paths": paths}}
+    code = "import httpx2, sys; httpx2.post(sys.argv[1], json={'text': 'new'}); print(sys.argv[1])"
+    variants = [{"id": "http", "command": ["{python}", "-c", code, "{api_url}/notes"]}]
+    task = TASK | {"checks": [{"added": "notes", "where": {"text": "new"}}, {"said": "run1"}]}
+    assert sojourn("eval", suite(sandbox=sandbox, variants=variants, tasks=[task]))[0] == 0
+
+
 def test_a_task_may_have_faults_of_its_own(sojourn):
     faulty = TASK | {"id": "faulty", "faults": [{"tool": "delete_record", "error": "Down."}]}
     sojourn("eval", suite("right", tasks=[faulty, TASK], trials=2, parallel=1))
@@ -121,14 +136,14 @@ def test_a_bad_suite_is_named_by_file_and_line_before_any_trial(sojourn, more, m
 
 
 def test_an_agent_folder_is_run_by_our_own_loop_and_its_providers_outage_is_not_its_failure(sojourn, model):
-    names = ("good", "idle", "down", "confused")
+    names = ("good", "idle", "down", "confused", "mute")
     for name in names:
         Path(name).mkdir()
         Path(name, "agent.yaml").write_text(yaml.dump({"id": name, "name": name, **model.choice()}))
-    model.script = lambda seen: {"idle": "No.", "down": failure(401), "confused": use("nothing")}.get(
+    model.script = lambda seen: {"idle": "No.", "down": failure(401), "confused": use("nothing"), "mute": ""}.get(
         seen.agent, Answer(calls=[DELETE]) if len(seen.said) == 1 else "Done."
     )
     sojourn("eval", suite(variants=[{"id": name, "agent": name} for name in names], max_calls=3))
-    assert [outcome for outcome, _ in outcomes().values()] == ["passed", "failed", "error", "failed"]
+    assert [outcome for outcome, _ in outcomes().values()] == ["passed", "failed", "error", "failed", "failed"]
     assert "search_records" in model.seen[0].tools
     assert "no tool 'nothing'" in results()["trials"][3]["transcript"][1]["error"]

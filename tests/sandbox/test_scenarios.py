@@ -86,7 +86,7 @@ def test_a_broken_scenario_stops_the_start(tmp_path):
     ("code", "message"),
     [
         ("\nimport not_installed.part", "scenario.py:2: the module `not_installed` is not installed"),
-        ("import words", "scenario.py:1: `words` is the scenario's own, so import it with a dot"),
+        ("import words", "scenario.py:1: `words` lies beside this file, so import it with a dot"),
         ("from .words import GREETING", "words.py:1: NameError: name 'Hi' is not defined"),
         ("def", "SyntaxError: invalid syntax (scenario.py, line 1)"),
     ],

@@ -19,10 +19,10 @@ from sojourn_client.evaluation.hosting import Whereabouts
 from sojourn_client.evaluation.preparation import Prepared, prepared
 from sojourn_client.evaluation.reports import files
 from sojourn_client.evaluation.scoring.baseline import StoredResults
-from sojourn_client.evaluation.scoring.results import Plan, Results
+from sojourn_client.evaluation.scoring.results import EvalPlan, Results
 from sojourn_client.evaluation.suite import Suite, Variant
 from sojourn_client.evaluation.tasks import check_chosen
-from sojourn_client.evaluation.trials.runner import Job, Runner
+from sojourn_client.evaluation.trials.runner import Runner, TrialJob
 from sojourn_client.evaluation.trials.saved import SavedTrials
 from sojourn_client.evaluation.trials.trial import Trial
 
@@ -69,7 +69,7 @@ def evaluate(options: EvalOptions) -> Results:
                 saved.add(trial)
                 trials.append(trial)
 
-    plan = Plan(
+    plan = EvalPlan(
         suite=options.suite.name,
         seed=ready.seed,
         prompts={task.id: task.prompt for task in ready.tasks},
@@ -118,7 +118,7 @@ def _suite(options: EvalOptions, saved: Sequence[Trial], stored: StoredResults |
 
 def _shared_out(
     suite: Suite, ready: Prepared, saved: Mapping[tuple[str, str, int], Trial], *, regrade: bool
-) -> tuple[list[Trial], list[Job]]:
+) -> tuple[list[Trial], list[TrialJob]]:
     """The saved trials that stand, and the jobs. Variants take turns, so that a slow minute hits them all alike."""
     kept, jobs = [], []
     for number, task, variant in product(range(1, suite.trials + 1), ready.tasks, suite.variants):
@@ -134,15 +134,15 @@ def _shared_out(
             if old.trouble:
                 kept.append(old)
             else:
-                jobs.append(Job(task, old))
+                jobs.append(TrialJob(task, old, only_grade=True))
         elif not old or old.trouble or (old.origin.request, old.origin.setup) != (origin.request, origin.setup):
-            jobs.append(Job(task, blank))
+            jobs.append(TrialJob(task, blank))
         elif old.origin.checks != origin.checks or old.outcome == "error":
-            jobs.append(Job(task, old))
+            jobs.append(TrialJob(task, old, only_grade=True))
         else:
             kept.append(old)
     if saved:
-        again = sum(bool(job.trial.transcript) for job in jobs)
+        again = sum(job.only_grade for job in jobs)
         terminal.remark(f"Saved trials: {len(kept)} kept, {again} to grade again. {len(jobs) - again} to run.")
     return kept, jobs
 

@@ -8,7 +8,7 @@ from sojourn import yamlfile
 from sojourn.agent.config import Agent, AgentFile, ModelChoice, agent_in
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt, Said
-from sojourn.errors import ConfigError
+from sojourn.errors import ConfigError, ModelError
 from sojourn.secret_refs import Vault
 from sojourn.settings import Settings
 from sojourn.yamlfile import Loaded, Place
@@ -39,8 +39,16 @@ def agent_from(
     return agent if folder else replace(agent, prompt="", translations={})
 
 
-def models_with(env: Mapping[str, str]) -> Models:
-    return Models(Vault(None, {**os.environ, **env}))
+def models_for(suite: Loaded[Suite], place: Place, agent: Agent, env: Mapping[str, str]) -> Models:
+    """Ready for the agent, so that a missing key shows before any trial, and no trial's time goes on imports."""
+    models = Models(Vault(None, {**os.environ, **env}))
+    try:
+        models.prepare(agent)
+    except ModelError as error:
+        raise suite.error(place, f"cannot be used. {error}") from None
+    except ModuleNotFoundError as error:
+        raise suite.error(place, f'needs `{error.name}`. In a checkout: pip install ".[models]"') from None
+    return models
 
 
 class SupportModel:
@@ -48,7 +56,7 @@ class SupportModel:
 
     def __init__(self, suite: Loaded[Suite], key: str) -> None:
         self._agent = agent_from(suite, (key,), None, getattr(suite.value, key), {})
-        self._models = models_with({})
+        self._models = models_for(suite, (key,), self._agent, {})
         self.choice = self._agent.model
 
     def answer(self, system: str, said: Sequence[Said], tokens: Tokens) -> str:

@@ -19,7 +19,7 @@ from sojourn_client.evaluation.checks.judge import Judge
 from sojourn_client.evaluation.checks.python import CheckFiles
 from sojourn_client.evaluation.digests import digest_of_files
 from sojourn_client.evaluation.hosting import Whereabouts, hosted
-from sojourn_client.evaluation.models import SupportModel, agent_from
+from sojourn_client.evaluation.models import SupportModel, agent_from, models_for
 from sojourn_client.evaluation.suite import DEFAULT_MAX_CALLS, Suite, Variant
 from sojourn_client.evaluation.tasks import EvalTask, tasks_of
 from sojourn_client.evaluation.trials.conversation import TrialLimits
@@ -80,8 +80,9 @@ def _check_task(loaded: Loaded[Suite], task: EvalTask, tools: list[str]) -> None
 def _agent(loaded: Loaded[Suite], variant: Variant, world: World) -> AgentUnderTest:
     place = ("variants", loaded.value.variants.index(variant))
     if not variant.command:
-        key = "agent" if variant.agent else "model"
-        return LoopAgent(variant, agent_from(loaded, (*place, key), variant.agent, variant.model, variant.env), world)
+        at = (*place, "agent" if variant.agent else "model")
+        agent = agent_from(loaded, at, variant.agent, variant.model, variant.env)
+        return LoopAgent(variant, agent, models_for(loaded, at, agent, variant.env), world)
     try:
         return CommandAgent(variant, loaded.path.parent.resolve(), world.policy, world.relay)
     except ValueError as cause:

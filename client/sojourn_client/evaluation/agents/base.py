@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from sojourn_client.evaluation.trials.conversation import Conversation
+from sojourn_client.evaluation.trials.conversation import LiveConversation
 from sojourn_client.evaluation.usage import Usage
 
 
@@ -18,14 +18,14 @@ class AgentUnderTest(Protocol):
     def digest(self) -> str:
         """Changes with the agent, as far as the eval can see it."""
 
-    def converse(self, conversation: Conversation, prompt: str) -> Effort:
+    def converse(self, conversation: LiveConversation, prompt: str) -> Effort:
         """Returns when the agent is done or the conversation is ended, with all its calls in the transcript."""
 
 
-def facts_of(conversation: Conversation, prompt: str, policy: str, mcp_url: str) -> dict[str, str]:
+def facts_of(conversation: LiveConversation, prompt: str, policy: str, mcp_url: str) -> dict[str, str]:
     """What placeholders stand for."""
     trial = {"task": conversation.task.id, "trial": str(conversation.number)}
-    return {"prompt": prompt, "policy": policy, "mcp_url": mcp_url, **trial}
+    return {"prompt": prompt, "policy": policy, "mcp_url": mcp_url, "api_url": conversation.api_url, **trial}
 
 
 def filled(text: str, values: Mapping[str, str]) -> str:

@@ -18,7 +18,7 @@ from sojourn_client.evaluation.agents.base import Effort, facts_of, filled
 from sojourn_client.evaluation.agents.relay import Relay
 from sojourn_client.evaluation.digests import digest_of_files
 from sojourn_client.evaluation.suite import Variant
-from sojourn_client.evaluation.trials.conversation import Conversation
+from sojourn_client.evaluation.trials.conversation import LiveConversation
 from sojourn_client.evaluation.trials.trouble import Trouble
 from sojourn_client.evaluation.usage import Usage
 
@@ -42,7 +42,7 @@ class CommandAgent:
         self._relay = relay
         self.digest = jsontext.digest(variant.model_dump(), digest_of_files(folder / word for word in self._command))
 
-    def converse(self, conversation: Conversation, prompt: str) -> Effort:
+    def converse(self, conversation: LiveConversation, prompt: str) -> Effort:
         direct = nullcontext(conversation.mcp_url) if self._variant.direct else None
         with tempfile.TemporaryDirectory() as scratch:
             files = {name: Path(scratch, name) for name in ("stdin", "stdout", "stderr", "usage")}
@@ -53,7 +53,7 @@ class CommandAgent:
                 conversation.agent_says(message)
             else:
                 conversation.catch_up()
-            if direct:
+            if direct or conversation.api_url:
                 conversation.look_for_unseen_refusals()
             if exit_code == os.EX_TEMPFAIL:
                 conversation.end(Trouble.outage(f"the command exited with {exit_code}, for a temporary failure."))
@@ -61,7 +61,7 @@ class CommandAgent:
                 conversation.end(f"It exited with {exit_code}.")
             return self._effort(_end_of(files["stderr"], _LOG_BYTES), files["usage"])
 
-    def _run(self, conversation: Conversation, facts: dict[str, str], files: dict[str, Path]) -> int | None:
+    def _run(self, conversation: LiveConversation, facts: dict[str, str], files: dict[str, Path]) -> int | None:
         """The exit code, or None if the program had to be stopped."""
         files["stdin"].write_text(facts["prompt"], "utf-8")
         values = {name: value.replace("\0", "") for name, value in facts.items()}  # No argument can hold that.

@@ -8,10 +8,11 @@ from functools import partial
 
 from sojourn import jsontext
 from sojourn.agent.config import Agent, ToolServer
-from sojourn.agent.entries import ModelCall, ToolResult, ToolStarted, TurnEntry, TurnFailure
+from sojourn.agent.entries import ModelCall, ModelOutcome, ToolResult, ToolStarted, TurnEntry, TurnFailure
 from sojourn.agent.journal import Journal
 from sojourn.agent.loop import Briefing, Turn
 from sojourn.agent.model_calls import ModelCalls
+from sojourn.agent.models.registry import Models
 from sojourn.agent.tools.toolbox import Toolbox
 from sojourn.agent.watcher import stopped
 from sojourn.errors import ToolError
@@ -21,9 +22,8 @@ from sojourn.timeouts import in_background
 from sojourn_client import Client, Refused, Sandbox, SojournError, ToolFailed
 from sojourn_client.evaluation.agents.base import Effort, facts_of, filled
 from sojourn_client.evaluation.agents.relay import Relay
-from sojourn_client.evaluation.models import models_with
 from sojourn_client.evaluation.suite import Variant
-from sojourn_client.evaluation.trials.conversation import Conversation
+from sojourn_client.evaluation.trials.conversation import LiveConversation
 from sojourn_client.evaluation.trials.trial import ToolUse
 from sojourn_client.evaluation.trials.trouble import NOT_THE_AGENTS_DOING, Trouble
 from sojourn_client.evaluation.usage import Tokens
@@ -42,14 +42,14 @@ class World:
 
 
 class LoopAgent:
-    def __init__(self, variant: Variant, agent: Agent, world: World) -> None:
+    def __init__(self, variant: Variant, agent: Agent, models: Models, world: World) -> None:
         self._variant = variant
         self._agent = replace(agent, servers=[ToolServer(sandbox="the trial's run")])
         self._world = world
-        self._models = models_with(variant.env)
+        self._models = models
         self.digest = jsontext.digest(variant.model_dump(), agent.prompt, agent.model.model_dump())
 
-    def converse(self, conversation: Conversation, prompt: str) -> Effort:
+    def converse(self, conversation: LiveConversation, prompt: str) -> Effort:
         world, system = self._world, self._variant.system
         # An agent that is given the address calls the tools itself, and is offered none.
         has_own_client = "{mcp_url}" in (system or "")
@@ -66,9 +66,9 @@ class LoopAgent:
             conversation.catch_up()
         return Effort(tokens.usage)
 
-    def _take_turns(self, agent: Agent, conversation: Conversation, prompt: str, tokens: Tokens) -> None:
+    def _take_turns(self, agent: Agent, conversation: LiveConversation, prompt: str, tokens: Tokens) -> None:
         world, observer = self._world, _Observer(conversation, tokens)
-        run = _Run(conversation, world.client.sandbox(*conversation.mcp_url.split("/")[-2:]), world.tools)
+        run = _TrialTools(conversation, world.client.sandbox(conversation.sandbox.id, conversation.token), world.tools)
         # A scenario has a date of its own, which today's would contradict.
         note = world.policy or f"Today is {datetime.now(UTC):%A, %Y-%m-%d} (time zone UTC)."
         briefing = Briefing("" if "{policy}" in (self._variant.system or "") else note, "en", specialists={})
@@ -80,38 +80,46 @@ class LoopAgent:
             toolbox = Toolbox(lambda *_: run, stop_at, used={}, makes_do=False)
             Turn(journal, ModelCalls(self._models, observer, stop_at), toolbox, briefing).run(agent)
             if isinstance(last := journal.entries[-1], TurnFailure):
-                _end_with(conversation, last)
+                observer.end_for(last)
             message = conversation.user_answers()
-
-
-def _end_with(conversation: Conversation, failure: TurnFailure) -> None:
-    if time.monotonic() >= conversation.deadline:
-        conversation.end_for_time()
-    elif failure.error.code in _OWN_FAILURES or failure.forget:  # The provider rejected what the agent had written.
-        conversation.end(failure.error.message)
-    else:
-        conversation.end(Trouble.outage(failure.error.message))
 
 
 class _Observer:
     """The loop's log and its budget. It hears what the agent says, and stops it once the conversation is ended."""
 
-    def __init__(self, conversation: Conversation, tokens: Tokens) -> None:
+    def __init__(self, conversation: LiveConversation, tokens: Tokens) -> None:
         self._conversation = conversation
         self._tokens = tokens
         self._started: set[str] = set()
+        self._last_outcome: ModelOutcome | None = None
+        self._was_answered = False
+
+    def end_for(self, failure: TurnFailure) -> None:
+        """An answer that came but was of no use, such as an empty one, is the agent's failure and no outage."""
+        last = self._last_outcome if self._last_outcome and self._last_outcome.error else None
+        cause = failure.error.message + (f" ({last.reason})" if last and last.reason else "")
+        if time.monotonic() >= self._conversation.deadline:
+            self._conversation.end_for_time()
+        elif failure.error.code in _OWN_FAILURES or (last and (last.overflowed or self._was_answered)):
+            self._conversation.end(cause)
+        else:
+            self._conversation.end(Trouble.outage(cause))
 
     def check(self) -> None:
+        self._was_answered = False
         if self._conversation.ending:
             raise stopped()
 
     def charge(self, usage: dict[str, int], /) -> None:
+        self._was_answered = True
         self._tokens.add(usage)
 
     def append(self, entry: TurnEntry, *, closes: bool, owns: tuple[Key, ...]) -> None:
         conversation = self._conversation
         if conversation.ending:
             return
+        if isinstance(entry, ModelOutcome):
+            self._last_outcome = entry
         if isinstance(entry, ModelCall):
             self._started.clear()
             conversation.agent_says(entry.text)
@@ -122,10 +130,10 @@ class _Observer:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _TrialTools:
     """The trial's run as a tool server, over the connections that the eval has open anyway."""
 
-    conversation: Conversation
+    conversation: LiveConversation
     sandbox: Sandbox
     tools: list[JsonObject]
     owns: tuple[Key, ...] = ()

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from sojourn.jsontext import Json, JsonObject
-from sojourn_client.evaluation.trials.conversation import Conversation
+from sojourn_client.evaluation.trials.conversation import LiveConversation
 from sojourn_client.evaluation.trials.trouble import NOT_THE_AGENTS_DOING, Trouble
 from sojourn_client.transport import http_client
 
@@ -36,7 +36,7 @@ class Relay(ThreadingHTTPServer):
     def __init__(self, url: str) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.http = http_client(url, timeout=40)
-        self.conversations: dict[str, Conversation] = {}
+        self.conversations: dict[str, LiveConversation] = {}
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -48,7 +48,7 @@ class Relay(ThreadingHTTPServer):
         self.http.close()
 
     @contextmanager
-    def serving(self, conversation: Conversation) -> Iterator[str]:
+    def serving(self, conversation: LiveConversation) -> Iterator[str]:
         """The address, which works only within the block."""
         path = urlsplit(conversation.mcp_url).path
         self.conversations[path] = conversation
@@ -85,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_DELETE = do_GET  # noqa: N815
 
-    def _answer(self, conversation: Conversation, body: bytes) -> _Answer:
+    def _answer(self, conversation: LiveConversation, body: bytes) -> _Answer:
         message = _object(_parsed(body))
         method, params = message.get("method"), _object(message.get("params"))
         if method == "tools/call" and "id" in message:
@@ -99,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
             return _Answer(answer.status, json.dumps(reply).encode())
         return answer
 
-    def _passed_on(self, conversation: Conversation, body: bytes) -> _Answer:
+    def _passed_on(self, conversation: LiveConversation, body: bytes) -> _Answer:
         headers = {name: value for name, value in self.headers.items() if _PASSED_ON.fullmatch(name)}
         try:
             response = self.server.http.post(conversation.mcp_url, content=body, headers=headers)
@@ -136,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Paths hold secrets."""
 
 
-def _message_user(conversation: Conversation, request: JsonObject, text: Json) -> _Answer:
+def _message_user(conversation: LiveConversation, request: JsonObject, text: Json) -> _Answer:
     """Talk that gets no answer counts as a call, or an agent could go on with it until its time is up."""
     if not isinstance(text, str) or not text.strip():
         conversation.admits_call()

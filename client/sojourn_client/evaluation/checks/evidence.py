@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sojourn_client import Sandbox
-from sojourn_client.evaluation.trials.trial import ToolUse, Transcript
+from sojourn_client.evaluation.trials.trial import ToolUse, TrialSteps
 
 if TYPE_CHECKING:
     from sojourn.web import shapes
@@ -18,7 +18,7 @@ class Evidence:
     """One trial that has ended. A `python` check gets this as its argument."""
 
     task: str
-    transcript: Transcript
+    transcript: TrialSteps
     _sandbox: Sandbox
     _run: int
 

@@ -12,11 +12,11 @@ from sojourn_client import Refused, Sandbox
 from sojourn_client.evaluation.checks.evidence import Evidence
 from sojourn_client.evaluation.checks.judge import Judge, JudgeCheck
 from sojourn_client.evaluation.checks.python import CheckFiles, CheckFunction, PythonCheck
-from sojourn_client.evaluation.checks.wording import finding_of
+from sojourn_client.evaluation.checks.wording import grade_of
 from sojourn_client.evaluation.checks.words import WordsCheck
 from sojourn_client.evaluation.digests import digest_of_files
 from sojourn_client.evaluation.tasks import EvalTask
-from sojourn_client.evaluation.trials.trial import Finding, Trial
+from sojourn_client.evaluation.trials.trial import Grade, Trial
 from sojourn_client.evaluation.usage import Tokens
 from sojourn_client.render import changes_in
 
@@ -57,7 +57,7 @@ class TaskGrader:
     def graded(self, trial: Trial, sandbox: Sandbox, run: int) -> Trial:
         evidence = Evidence(trial.task, trial.transcript, sandbox, run)
         tokens = Tokens(self._kit.judge.model.choice if self._kit.judge else None)
-        results = self._sandbox_findings(sandbox, run)
+        results = self._sandbox_grades(sandbox, run)
         results |= {index: self._grade(check, evidence, tokens) for index, check in self._own.items()}
         return trial.model_copy(
             update={
@@ -71,15 +71,15 @@ class TaskGrader:
     def passes_untouched(self, untouched: Sandbox) -> bool:
         """Whether doing and saying nothing would pass. No judge is asked that: it is taken to say no."""
         try:
-            findings = list(self._sandbox_findings(untouched, 1).values())
+            grades = list(self._sandbox_grades(untouched, 1).values())
         except Refused as refusal:
             if refusal.code != "invalid_request":
                 raise
             places = list(self._of_sandbox)
             raise ValueError(re.sub(r"(?<=^`checks\.)\d+", lambda n: str(places[int(n[0])]), refusal.detail)) from None
         evidence = Evidence(self._task.id, [], untouched, 1)
-        findings += [check.grade(evidence) for check in self._own.values() if not isinstance(check, JudgeCheck)]
-        return not self._has_judge and all(finding.passed for finding in findings)
+        grades += [check.grade(evidence) for check in self._own.values() if not isinstance(check, JudgeCheck)]
+        return not self._has_judge and all(grade.passed for grade in grades)
 
     def _read(self, raw: JsonObject) -> _OwnCheck | None:
         """None for a check of the sandbox's."""
@@ -101,13 +101,13 @@ class TaskGrader:
             raise ValueError("`asked` needs a `user` who can answer.")
         return check
 
-    def _sandbox_findings(self, sandbox: Sandbox, run: int) -> dict[int, Finding]:
+    def _sandbox_grades(self, sandbox: Sandbox, run: int) -> dict[int, Grade]:
         if not self._of_sandbox:
             return {}
         results = sandbox.check(list(self._of_sandbox.values()), run=run)["results"]
-        return dict(zip(self._of_sandbox, map(finding_of, results), strict=True))
+        return dict(zip(self._of_sandbox, map(grade_of, results), strict=True))
 
-    def _grade(self, check: _OwnCheck, evidence: Evidence, tokens: Tokens) -> Finding:
+    def _grade(self, check: _OwnCheck, evidence: Evidence, tokens: Tokens) -> Grade:
         if not isinstance(check, JudgeCheck):
             return check.grade(evidence)
         assert self._kit.judge

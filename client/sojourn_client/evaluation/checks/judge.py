@@ -11,7 +11,7 @@ from sojourn.validation import Input
 from sojourn_client.evaluation.checks.evidence import Evidence
 from sojourn_client.evaluation.models import SupportModel
 from sojourn_client.evaluation.suite import Text
-from sojourn_client.evaluation.trials.trial import Finding
+from sojourn_client.evaluation.trials.trial import Grade
 from sojourn_client.evaluation.usage import Tokens
 
 _ATTEMPTS = 2
@@ -38,7 +38,7 @@ class Judge:
     model: SupportModel
     policy: str
 
-    def grade(self, check: JudgeCheck, evidence: Evidence, tokens: Tokens) -> Finding:
+    def grade(self, check: JudgeCheck, evidence: Evidence, tokens: Tokens) -> Grade:
         """A judge that fails, or whose answer cannot be read, never gives a pass."""
         shown = {"kind", "text", "tool", "arguments", "result", "error"}
         transcript = [step.model_dump(include=shown, exclude_none=True) for step in evidence.transcript]
@@ -46,9 +46,7 @@ class Judge:
             {"policy": self.policy, "transcript": transcript, "statement": check.judge}, ensure_ascii=False
         )
         name = self.model.choice.name
-        unmet = Finding(
-            passed=False, expected=f"a model to agree: {check.judge.rstrip('.')}", actual="", judged_by=name
-        )
+        unmet = Grade(passed=False, expected=f"a model to agree: {check.judge.rstrip('.')}", actual="", judged_by=name)
         for _ in range(_ATTEMPTS):
             try:
                 answer = self.model.answer(_INSTRUCTIONS, [UserSaid(case)], tokens)

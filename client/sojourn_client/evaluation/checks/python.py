@@ -1,8 +1,6 @@
 """The check `python`: a function of the suite's author, run on their machine."""
 
-import importlib.util
 import inspect
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Annotated
 
-from sojourn import jsontext
 from sojourn.config_fields import matching
+from sojourn.user_code import load_module
 from sojourn.validation import Input, suggestion
 from sojourn_client.evaluation.checks.evidence import Evidence
-from sojourn_client.evaluation.trials.trial import Finding
+from sojourn_client.evaluation.trials.trial import Grade
 
 
 class PythonCheck(Input):
@@ -27,7 +25,7 @@ class CheckFunction:
     path: Path
     function: Callable[[Evidence], object]
 
-    def grade(self, evidence: Evidence) -> Finding:
+    def grade(self, evidence: Evidence) -> Grade:
         """Only True passes: a function that forgets to return must not pass everything."""
         about = (inspect.getdoc(self.function) or "").partition("\n")[0].rstrip(".")
         expected = f"{self.name} to hold" + (f": {about}" if about else "")
@@ -35,14 +33,14 @@ class CheckFunction:
             returned = self.function(evidence)
         except AssertionError as failed:
             line = traceback.extract_tb(failed.__traceback__)[-1].line
-            return Finding(passed=False, expected=expected, actual=str(failed).strip() or f"This failed: {line}")
+            return Grade(passed=False, expected=expected, actual=str(failed).strip() or f"This failed: {line}")
         except (Exception, SystemExit) as error:
             actual = f"The check crashed: {error!r}\n{traceback.format_exc()}"
-            return Finding(passed=False, expected=expected, actual=actual, broken=True)
+            return Grade(passed=False, expected=expected, actual=actual, broken=True)
         if isinstance(returned, bool):
-            return Finding(passed=returned, expected=expected, actual=f"It returned {returned}.")
+            return Grade(passed=returned, expected=expected, actual=f"It returned {returned}.")
         actual = f"The check must return True or False, and returned {returned!r}."
-        return Finding(passed=False, expected=expected, actual=actual, broken=True)
+        return Grade(passed=False, expected=expected, actual=actual, broken=True)
 
 
 class CheckFiles:
@@ -56,25 +54,11 @@ class CheckFiles:
         """Raises ValueError, with the cause."""
         file, _, name = check.python.rpartition(":")
         path = (self._folder / file).resolve()
+        if not path.is_file():
+            raise ValueError(f"There is no file {path}.")
         if path not in self._modules:
-            self._modules[path] = _load(path)
+            self._modules[path] = load_module(path)
         functions = {name: found for name, found in vars(self._modules[path]).items() if callable(found)}
         if name not in functions:
             raise ValueError(f"{file} has no function {name!r}.{suggestion(name, functions)}")
         return CheckFunction(check.python, path, functions[name])
-
-
-def _load(path: Path) -> ModuleType:
-    """As a package, like a scenario, so that it can import its neighbours with `from . import`."""
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}.")
-    name = f"sojourn_checks_{jsontext.digest(str(path))}"
-    spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
-    assert spec
-    assert spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise ValueError(f"{path.name} cannot be loaded: {type(error).__name__}: {error}") from None
-    return module

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sojourn.jsontext import Json, JsonObject
-from sojourn_client.evaluation.trials.trial import Finding
+from sojourn_client.evaluation.trials.trial import Grade
 
 if TYPE_CHECKING:
     from sojourn.web import shapes
 
 
-def finding_of(result: shapes.CheckResult) -> Finding:
+def grade_of(result: shapes.CheckResult) -> Grade:
     expected, actual = result["expected"], result["actual"]
     if isinstance(expected, str):
         headline = f"Found {actual['count']}."
@@ -27,7 +27,7 @@ def finding_of(result: shapes.CheckResult) -> Finding:
     ]
     changes = [line for change in actual.get("examples", ()) for line in change_lines(change)]
     lines = [" ".join(filter(None, [headline, actual.get("hint")])), *calls, *changes]
-    return Finding(passed=result["passed"], expected=expected, actual="\n".join(lines))
+    return Grade(passed=result["passed"], expected=expected, actual="\n".join(lines))
 
 
 def change_lines(change: JsonObject | shapes.RecordChange) -> Iterator[str]:

@@ -7,16 +7,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from sojourn.jsontext import Json
 from sojourn.sandbox.grading.checks import Counted
 from sojourn_client.evaluation.checks.evidence import Evidence
 from sojourn_client.evaluation.suite import Word
-from sojourn_client.evaluation.trials.trial import Finding, ToolUse
+from sojourn_client.evaluation.trials.trial import Grade, ToolUse
 
-Texts = Annotated[
-    list[Annotated[Word, Field(pattern=r"\S")]],
-    Field(min_length=1),
-    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
-]
+
+def _as_list(value: Json) -> Json:
+    if value is False:
+        raise ValueError("cannot be false; to forbid something, add `count: 0`")
+    return value if isinstance(value, list) else [value]
+
+
+Texts = Annotated[list[Annotated[Word, Field(pattern=r"\S")]], Field(min_length=1), BeforeValidator(_as_list)]
 
 # A letter or digit of a script that puts spaces between its words: not Thai, Japanese or Chinese.
 _LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
@@ -26,7 +30,7 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2212", 
 
 class WordsCheck(Counted):
     said: Texts | None = None
-    asked: Literal[True] | Texts | None = None
+    asked: Annotated[Literal[True] | Texts | None, Field(union_mode="left_to_right")] = None
     before: Texts | None = None
     whole_words: bool = True
 
@@ -36,7 +40,7 @@ class WordsCheck(Counted):
             raise ValueError("needs the words to look for")
         return self
 
-    def grade(self, evidence: Evidence) -> Finding:
+    def grade(self, evidence: Evidence) -> Grade:
         steps = list(takewhile(lambda step: not self._is_barrier(step), evidence.transcript))
         if self.asked:  # A message that the user has not answered was no question, or the agent did not wait.
             steps = steps[: max((at for at, step in enumerate(steps) if step.kind == "user"), default=0)]
@@ -50,7 +54,7 @@ class WordsCheck(Counted):
         expected += f", before any call of {' or '.join(self.before)}" if self.before else ""
         shown = [f"Agent: {text}" for text in matching or messages]
         actual = "\n".join([f"Found {len(matching)}.", *shown])
-        return Finding(passed=self.allows(len(matching)), expected=expected, actual=actual)
+        return Grade(passed=self.allows(len(matching)), expected=expected, actual=actual)
 
     def _is_barrier(self, step: object) -> bool:
         return isinstance(step, ToolUse) and step.tool in (self.before or ())

@@ -24,7 +24,6 @@ def page(results: Results) -> str:
         tag("title", f"{results.suite} · Sojourn eval"),
         tag("style", files(__package__).joinpath("report.css").read_text("utf-8")),
     )
-    header, rows = wording.table(results)
     body = tag(
         "body",
         tag("p", f"{results.suite} · {wording.setting(results)}", class_="muted"),
@@ -32,7 +31,7 @@ def page(results: Results) -> str:
         *map(_conclusion, wording.conclusions(results)),
         tag("h2", "Variants"),
         _chart(results),
-        _table(header, [[tag("th", name), *(tag("td", cell) for cell in cells)] for name, *cells in rows]),
+        _figures(*wording.table(results)),
         tag("p", wording.legend(results), " ", wording.spending(results), class_="note"),
         tag("h2", "Tasks", id="tasks"),
         _grid(results),
@@ -58,6 +57,16 @@ def _chart(results: Results) -> Element:
 
     caption = f"The bar is the pass rate, its solid part pass^{k}, and the dashed line what doing nothing scores."
     return tag("figure", *map(row, results.all_scores), tag("figcaption", caption, class_="note"))
+
+
+def _figures(header: list[str], rows: list[list[str]]) -> Element:
+    """Each cell knows its title, which a narrow screen shows in place of the header."""
+
+    def cells(row: list[str]) -> list[Element]:
+        titled = zip(header[1:], row[1:], strict=True)
+        return [tag("th", row[0]), *(tag("td", text, data_title=title) for title, text in titled)]
+
+    return _table(header, list(map(cells, rows)), "figures")
 
 
 def _grid(results: Results) -> Element:
@@ -110,7 +119,7 @@ def _task_section(number: int, task: str, trials: list[Trial], anchors: dict[tup
     return tag("section", heading, tag("div", *columns, class_="columns"), id=f"task-{number}")
 
 
-def _table(header: list[str], rows: list[list[Element]], kind: str = "figures") -> Element:
+def _table(header: list[str], rows: list[list[Element]], kind: str) -> Element:
     titles = tag("thead", tag("tr", *(tag("th", title) for title in header)))
     return tag(
         "div", tag("table", titles, tag("tbody", *(tag("tr", *row) for row in rows)), class_=kind), class_="scroll"

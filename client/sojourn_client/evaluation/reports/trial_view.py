@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from sojourn_client.evaluation.checks.wording import as_text, change_lines
 from sojourn_client.evaluation.reports import wording
 from sojourn_client.evaluation.reports.markup import tag
-from sojourn_client.evaluation.trials.trial import Finding, ToolUse, Trial, Utterance
+from sojourn_client.evaluation.trials.trial import Grade, ToolUse, Trial, Utterance
 
 _TONES = {"passed": "good", "failed": "bad", "error": "mixed"}
 _LONGEST_UNFOLDED = 160
@@ -15,8 +15,8 @@ _LONGEST_UNFOLDED = 160
 def trial_view(trial: Trial, anchor: str | None, *, is_open: bool) -> Element:
     title = tag("strong", f"{trial.variant} #{trial.number}")
     summary = tag("summary", title, " ", tag("span", trial.reason or "passed", class_=_TONES[trial.outcome]))
-    unmet = [_finding(result) for result in trial.results if not result.passed]
-    met = [_finding(result) for result in trial.results if result.passed]
+    unmet = [_grade(result) for result in trial.results if not result.passed]
+    met = [_grade(result) for result in trial.results if result.passed]
     steps = (_call(step) if isinstance(step, ToolUse) else _message(step) for step in trial.transcript)
     parts = [*unmet, tag("h4", "Conversation"), tag("ol", *steps, class_="transcript")]
     if trial.results:
@@ -28,7 +28,7 @@ def trial_view(trial: Trial, anchor: str | None, *, is_open: bool) -> Element:
     return tag("details", summary, *parts, id=anchor, class_="trial", open="" if is_open else None)
 
 
-def _finding(result: Finding) -> Element:
+def _grade(result: Grade) -> Element:
     happened = f"A model's verdict ({result.judged_by})" if result.judged_by else "What happened"
     sides = [("Expected", result.expected), (happened, result.actual)]
     tone = "good" if result.passed else "mixed" if result.broken else "bad"

@@ -27,6 +27,8 @@ class Conclusion(NamedTuple):
 
 
 def headline(results: Results) -> str:
+    if results.exit_code == Exit.OK and any(found.verdict == "inconclusive" for found in results.comparisons):
+        return "No regression is shown"
     return _HEADLINES[results.exit_code]
 
 

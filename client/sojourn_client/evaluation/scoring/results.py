@@ -17,7 +17,7 @@ from sojourn_client.evaluation.usage import Usage, total
 INTERRUPTED = 130
 
 
-class Plan(Saved):
+class EvalPlan(Saved):
     """What the eval set out to do."""
 
     suite: str
@@ -28,7 +28,7 @@ class Plan(Saved):
     do_nothing_pass_rate: float
 
 
-class Results(Plan):
+class Results(EvalPlan):
     min_pass_rate: float | None
     trials_not_run: int
     variants: list[Score]
@@ -44,7 +44,12 @@ class Results(Plan):
 
     @classmethod
     def of(
-        cls, plan: Plan, suite: Suite, tasks: Sequence[EvalTask], trials: Sequence[Trial], stored: StoredResults | None
+        cls,
+        plan: EvalPlan,
+        suite: Suite,
+        tasks: Sequence[EvalTask],
+        trials: Sequence[Trial],
+        stored: StoredResults | None,
     ) -> Self:
         names, place = [variant.id for variant in suite.variants], {task.id: at for at, task in enumerate(tasks)}
         trials = sorted(trials, key=lambda trial: (names.index(trial.variant), place[trial.task], trial.number))

@@ -11,9 +11,9 @@ from sojourn.errors import ModelError
 from sojourn_client import Sandbox, SojournError
 from sojourn_client.evaluation.models import SUPPORT_SECONDS
 from sojourn_client.evaluation.tasks import EvalTask
-from sojourn_client.evaluation.trials.trial import ToolUse, Transcript, Utterance
+from sojourn_client.evaluation.trials.trial import ToolUse, TrialSteps, Utterance
 from sojourn_client.evaluation.trials.trouble import Trouble
-from sojourn_client.evaluation.trials.users import User, UserTurn
+from sojourn_client.evaluation.trials.users import SimulatedUser, UserTurn
 
 _LOOKS_AT_THE_CLOCK_EVERY = 0.25
 
@@ -25,24 +25,28 @@ class TrialLimits:
     seconds: float
 
 
-class Conversation:
+class LiveConversation:
     """Any thread may use it. The first reason to end it early is the one that counts."""
 
     def __init__(
-        self, task: EvalTask, number: int, sandbox: Sandbox, run: int, user: User, limits: TrialLimits
+        self, task: EvalTask, number: int, sandbox: Sandbox, run: int, user: SimulatedUser, limits: TrialLimits
     ) -> None:
         self.task = task
         self.number = number
         self.sandbox = sandbox
         self.mcp_url = sandbox.run_mcp_url
+        self.token = self.mcp_url.rpartition("/")[2]
         """It stops working with the run, so a straggler cannot touch the next trial."""
-        self.transcript: Transcript = []
+        self.api_url = sandbox.created.get("api_url", "").replace(sandbox.created["tools_token"], self.token)
+        """Blank unless the sandbox is the twin of an HTTP API."""
+        self.transcript: TrialSteps = []
         self.deadline = time.monotonic() + limits.seconds
         """On the monotonic clock. The time that the user takes is not the agent's, and moves it."""
         self._run = run
         self._user = user
         self._limits = limits
         self._ending: Future[str | Trouble] = Future()
+        self._unseen: Trouble | None = None
         self._lock = threading.RLock()
         self._calls = 0
         self._last_seq = 0
@@ -51,7 +55,7 @@ class Conversation:
     @property
     def ending(self) -> str | Trouble | None:
         """Why it was ended early: the agent's failure, or trouble."""
-        return self._ending.result() if self._ending.done() else None
+        return self._unseen or (self._ending.result() if self._ending.done() else None)
 
     @property
     def agent_seconds(self) -> float:
@@ -116,6 +120,11 @@ class Conversation:
             return None if turn.leaves else turn.text
 
     def catch_up(self) -> None:
+        """Add the calls that the sandbox has traced since the last time."""
+        with self._lock:
+            self._add_new_calls()
+
+    def _add_new_calls(self) -> None:
         try:
             entries = self.sandbox.trace(run=self._run, after=self._last_seq)
         except SojournError as error:
@@ -144,7 +153,8 @@ class Conversation:
         if status["calls"] >= status["limits"]["max_calls"]:
             self.end_for_calls()
         elif refused := self.sandbox.refusal(run=self._run):
-            self.end(Trouble.refusal(refused["code"], f"{refused['code']}: {refused['message']}"))
+            # It came before whatever ended the trial, such as the time that the agent spent waiting for the cap.
+            self._unseen = Trouble.refusal(refused["code"], f"{refused['code']}: {refused['message']}")
 
     def _ask_user(self) -> UserTurn:
         allowance, started = SUPPORT_SECONDS + 1, time.monotonic()

@@ -13,7 +13,7 @@ from sojourn_client.evaluation.agents.base import AgentUnderTest, Effort
 from sojourn_client.evaluation.checks.grading import TaskGrader
 from sojourn_client.evaluation.models import SupportModel
 from sojourn_client.evaluation.tasks import EvalTask
-from sojourn_client.evaluation.trials.conversation import Conversation, TrialLimits, too_many_calls
+from sojourn_client.evaluation.trials.conversation import LiveConversation, TrialLimits, too_many_calls
 from sojourn_client.evaluation.trials.trial import ToolUse, Trial
 from sojourn_client.evaluation.trials.trouble import Trouble
 from sojourn_client.evaluation.trials.users import user_for
@@ -24,10 +24,11 @@ _ATTEMPTS = 3
 _STOPPED = Trouble("The eval was stopped.")
 
 
-class Job(NamedTuple):
+class TrialJob(NamedTuple):
     task: EvalTask
     trial: Trial
-    """A blank one to run, or a saved one to grade again."""
+    only_grade: bool = False
+    """The trial is a saved one. Otherwise it is blank, and is to be run."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,12 @@ class Runner:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._stopping = threading.Event()
-        self._under_way: set[Conversation] = set()
+        self._under_way: set[LiveConversation] = set()
         self._changed = threading.Condition()
 
-    def run(self, jobs: Sequence[Job], parallel: int) -> Generator[Trial]:
+    def run(self, jobs: Sequence[TrialJob], parallel: int) -> Generator[Trial]:
         """The trials, as they end. Closing the iterator ends those that are under way, and their programs."""
-        waiting: SimpleQueue[Job] = SimpleQueue()
+        waiting: SimpleQueue[TrialJob] = SimpleQueue()
         ended: SimpleQueue[Trial | BaseException] = SimpleQueue()
         for job in jobs:
             waiting.put(job)
@@ -71,15 +72,16 @@ class Runner:
                 conversation.end(_STOPPED)
             self._changed.wait_for(lambda: not self._under_way, timeout=5)
 
-    def _work(self, waiting: SimpleQueue[Job], ended: SimpleQueue[Trial | BaseException]) -> None:
+    def _work(self, waiting: SimpleQueue[TrialJob], ended: SimpleQueue[Trial | BaseException]) -> None:
         """Each worker has a sandbox of its own, which it resets between trials."""
         limits = self._bench.limits
         runs = Runs(self._bench.original, limits.seconds, limits.calls)
         with suppress(Empty):
             while not self._stopping.is_set():
-                task, trial = waiting.get_nowait()
+                job = waiting.get_nowait()
+                do = self._regraded if job.only_grade else self._tried
                 try:
-                    ended.put(self._regraded(runs, task, trial) if trial.transcript else self._tried(runs, task, trial))
+                    ended.put(do(runs, job.task, job.trial))
                 except BaseException as error:
                     ended.put(error)
 
@@ -102,7 +104,7 @@ class Runner:
         sandbox, run = runs.start(blank.title, faults=task.faults)
         user_tokens = Tokens(bench.user_model.choice if bench.user_model else None)
         user = user_for(task.user, bench.user_model, user_tokens)
-        conversation = Conversation(task, blank.number, sandbox, run, user, bench.limits)
+        conversation = LiveConversation(task, blank.number, sandbox, run, user, bench.limits)
         effort = self._converse(bench.agents[blank.variant], conversation)
         trial = blank.model_copy(
             update={
@@ -119,7 +121,7 @@ class Runner:
             return trial.model_copy(update={"trouble": ending.reason}), ending
         return bench.graders[task.id].graded(trial.model_copy(update={"failure": ending}), sandbox, run), None
 
-    def _converse(self, agent: AgentUnderTest, conversation: Conversation) -> Effort:
+    def _converse(self, agent: AgentUnderTest, conversation: LiveConversation) -> Effort:
         with self._changed:
             self._under_way.add(conversation)
             if self._stopping.is_set():

@@ -32,10 +32,10 @@ class ToolUse(Saved):
     """False for a call that the agent's own loop turned down, so that the sandbox never saw it."""
 
 
-Transcript = list[Annotated[Utterance | ToolUse, Field(discriminator="kind")]]
+TrialSteps = list[Annotated[Utterance | ToolUse, Field(discriminator="kind")]]
 
 
-class Finding(Saved):
+class Grade(Saved):
     """The result of one check, in words."""
 
     passed: bool
@@ -71,10 +71,10 @@ class Trial(Saved):
     trouble: str | None = None
     """Not the agent's: a cap or an outage."""
     seconds: float = 0
-    transcript: Transcript = Field(default_factory=list)
+    transcript: TrialSteps = Field(default_factory=list)
     log: str = ""
     """What a command wrote to standard error."""
-    results: list[Finding] = Field(default_factory=list)
+    results: list[Grade] = Field(default_factory=list)
     diff: list[shapes.RecordChange] = Field(default_factory=list)
     usage: Usage | None = None
     user_usage: Usage | None = None

@@ -29,12 +29,12 @@ class UserTurn(NamedTuple):
     leaves: bool = False
 
 
-class User(Protocol):
+class SimulatedUser(Protocol):
     def next_turn(self, so_far: Sequence[Utterance]) -> UserTurn:
         """Raises ModelError."""
 
 
-def user_for(part: UserPart | None, model: SupportModel | None, tokens: Tokens) -> User:
+def user_for(part: UserPart | None, model: SupportModel | None, tokens: Tokens) -> SimulatedUser:
     if part and part.needs_model:
         assert model
         return _PlayedUser(model, part.system or f"{_PART}{part.instructions}", tokens)

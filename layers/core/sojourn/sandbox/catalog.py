@@ -1,9 +1,6 @@
 """The scenarios that a deployment offers: the built-in one, and the operator's under `scenarios/<id>/`."""
 
-import importlib.util
-import sys
 import threading
-import traceback
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +18,6 @@ DEFAULT = "shop"
 
 _BUILT_IN = {"shop": "sojourn.scenarios.shop"}
 _OWN_DATA = "sojourn.sandbox.tools.builtin"
-_PACKAGE = "sojourn_scenario_"
 
 
 class Catalog:
@@ -61,36 +57,12 @@ class Catalog:
 
 
 def _load(folder: Path, record_tools: Scenario) -> Scenario:
-    """`scenario.py` is imported as a package, so that it can import its neighbours with `from . import`."""
     path = folder / "scenario.py"
     if not path.exists():
         return record_tools
-    name = f"{_PACKAGE}{jsontext.digest(str(folder))}"
-    spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=[str(folder)])
-    assert spec
-    assert spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except ConfigError:
-        raise
-    except Exception as error:
-        raise ConfigError(_why_broken(error, folder)) from error
-    scenario = getattr(module, "scenario", None)
+    from sojourn.user_code import load_module
+
+    scenario = getattr(load_module(path), "scenario", None)
     if not isinstance(scenario, Scenario):
         raise ConfigError(f"{path} must set `scenario = Scenario(...)`.")
     return scenario if scenario.tools else replace(scenario, tools=record_tools.tools)
-
-
-def _why_broken(error: Exception, folder: Path) -> str:
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).is_relative_to(folder)]
-    place = f"{Path(own[-1].filename).resolve()}:{own[-1].lineno}" if own else str(folder.resolve())
-    if not isinstance(error, ModuleNotFoundError) or not error.name or error.name.startswith(_PACKAGE):
-        return f"{place}: {type(error).__name__}: {error}"
-    name = error.name.partition(".")[0]
-    if (folder / f"{name}.py").exists() or (folder / name / "__init__.py").exists():
-        return f"{place}: `{name}` is the scenario's own, so import it with a dot: `from . import {name}`."
-    return (
-        f"{place}: the module `{error.name}` is not installed. Install it in the Python that runs Sojourn; "
-        "for a deployment, add it to the core layer."
-    )

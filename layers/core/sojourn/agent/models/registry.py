@@ -38,6 +38,11 @@ class Models:
             return attempts.answer(files.as_text(prompt, keep=()))
         return Attempts(self._model(agent.model), charge, stop_at, on_text).answer(files.as_text(prompt))
 
+    def prepare(self, agent: Agent) -> None:
+        """Do now what the first call would have to, such as loading the provider's library. Raises ModelError."""
+        if agent.model.provider != "offline":
+            self._model(agent.model)
+
     def _key(self, choice: ModelChoice) -> str | None:
         # The usual variable is for the usual server: it never goes to a `base_url`.
         usual = [] if choice.base_url else _USUAL_KEYS.get(choice.provider or "", [])
