@@ -10,13 +10,14 @@ export AWS_EC2_METADATA_DISABLED := true
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: run test lint format validate conformance test-outside bench bench-wide requirements
-.PHONY: test-frameworks soak deployment cost sam-local-invoke sam-local-api
+.PHONY: test-frameworks test-model soak deployment cost sam-local-invoke sam-local-api
 
 run: .venv/.local ## Serve the whole stack on 127.0.0.1
 	@exec $(BIN)/sojourn serve --port $(PORT)
 
 test: .venv/.dev ## The test suite
-	$(BIN)/pytest -n auto --ignore tests/conformance --ignore tests/outside --ignore tests/deployment --ignore tests/frameworks
+	$(BIN)/pytest -n auto --ignore tests/conformance --ignore tests/outside --ignore tests/deployment --ignore tests/frameworks \
+		--ignore tests/real_model
 
 lint: .venv/.dev ## ruff, strict mypy and the import rules
 	$(BIN)/ruff check

@@ -232,6 +232,6 @@ def test_once_a_model_has_reasoned_without_an_opening_tag_its_text_waits_for_the
 
 
 def test_a_model_without_a_system_role_gets_its_prompt_from_the_user(ask, model):
-    model.play(failure(400, "System role not supported"))
+    model.play(failure(400, "System role not supported"), "Hello.")
     ask()
     assert model.seen[1].raw["messages"] == [{"role": "user", "content": "You are main.\n\nhi"}]

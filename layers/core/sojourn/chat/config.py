@@ -52,6 +52,7 @@ class Config:
         references: list[str | None] = [secret for pipe in self.pipes.values() for secret in pipe.secrets]
         for agent in self.agents.values():
             references += [agent.model.api_key, *(server.token for server in agent.servers)]
+            references += [secret for server in agent.servers for secret in server.headers.values()]
         return list(dict.fromkeys(filter(None, references)))
 
     def available(self, pipe: Pipe, sender: str) -> dict[str, Agent]:
