@@ -2,7 +2,7 @@
 
 from sojourn_client.client import Client
 from sojourn_client.errors import Refused, SojournError, ToolFailed, Unreachable
-from sojourn_client.pipes import Pipe
+from sojourn_client.pipes import Attachment, Pipe
 from sojourn_client.sandboxes import Sandbox
 
-__all__ = ["Client", "Pipe", "Refused", "Sandbox", "SojournError", "ToolFailed", "Unreachable"]
+__all__ = ["Attachment", "Client", "Pipe", "Refused", "Sandbox", "SojournError", "ToolFailed", "Unreachable"]

@@ -64,3 +64,8 @@ def test_the_test_bench(run):
         sandbox.reset(faults=[])
         sandbox.call("move_order", order_id="#W1", city="Rome")
         assert sandbox.check(yaml.safe_load(checks)["checks"])["passed"]
+
+
+def test_the_chat_clients(run):
+    assert "> @writer draft a toast\n@writer" in run("bash", "-ec", *blocks("chat-clients.md", "sh"))
+    assert [run(sys.executable, "-c", *blocks("chat-clients.md", "python"))] == blocks("chat-clients.md", "text")

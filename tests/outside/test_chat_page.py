@@ -171,6 +171,10 @@ if (a<b && *p) {{ return `x`; }}
 
 [1]: a source
 
+| operator | meaning |
+|---|---|
+| `a | b` | either one |
+
 {"wide" * 60}
 """
 
@@ -190,7 +194,7 @@ def test_markdown_is_drawn_while_html_images_and_other_links_stay_text(chat, mod
         "mailto:ann@mail.example",
         "https://images.example/leak.png",
     ]
-    for text in (f"{MARKUP} <script>alert(1)</script>", "[one](javascript:alert(1))", "[1]: a source"):
+    for text in (f"{MARKUP} <script>alert(1)</script>", "[one](javascript:alert(1))", "[1]: a source", "either"):
         expect(reply).to_contain_text(text)
     expect(chat.mine).to_have_text(MARKUP)
     expect(chat.page.locator("main :is(img, script)")).to_have_count(0)

@@ -10,11 +10,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sojourn.errors import ConfigError
-from sojourn_client import Client
+from sojourn_client import Attachment, Client
 from sojourn_client.cli import terminal
 from sojourn_client.cli.talk import Talk
 from sojourn_client.cli.terminal import Exit
-from sojourn_client.pipes import Attachment
 
 _DEMO_TOKEN = Path(".sojourn", "demo-token")
 

@@ -27,19 +27,32 @@ const LEAVES = {
   hardbreak: () => html`<br />`,
   hr: () => html`<hr />`,
   // Loading an image would hand its address, and whatever a model has written into that, to another host.
-  image: (token) => link(token.attrGet("src"), `Image: ${token.content || token.attrGet("src")}`),
+  image(token, isInLink) {
+    const name = `Image: ${token.content || token.attrGet("src")}`;
+    return isInLink ? name : link(token.attrGet("src"), name);
+  },
 };
 
-function element(token, children) {
+const verbatim = (text) => html`<p class="verbatim">${text}</p>`;
+
+const cellsIn = (row) => row.replace(/^[\s>]*\|?|\|\s*$/g, "").split(/(?<!\\)\|/).length;
+
+/** Markdown drops the cells that the heading has no column for, as after `a | b` in a cell. Such a table stays as typed. */
+function table(rows, children) {
+  const isWhole = rows.every((row) => cellsIn(row) <= cellsIn(rows[0]));
+  return isWhole ? html`<div class="scroll" tabindex="0"><table>${children}</table></div>` : verbatim(rows.join("\n"));
+}
+
+function element(token, children, lines) {
   if (token.hidden) return children; // The paragraphs of a tight list.
   if (token.tag === "a") return link(token.attrGet("href"), children);
-  if (token.tag === "table") return html`<div class="scroll" tabindex="0"><table>${children}</table></div>`;
+  if (token.tag === "table") return table(lines.slice(...token.map), children);
   if (token.tag === "ol") return html`<ol start=${token.attrGet("start") ?? 1}>${children}</ol>`;
   return h(token.tag, { class: token.attrGet("style")?.replace("text-align:", "align-") }, children);
 }
 
 /** The parser gives a flat list, in which tokens open and close elements. */
-function nodes(tokens) {
+function nodes(tokens, lines) {
   const open = [{ children: [] }];
   for (const token of tokens) {
     if (token.nesting > 0) {
@@ -47,7 +60,8 @@ function nodes(tokens) {
       continue;
     }
     const closed = token.nesting < 0 && open.pop();
-    open.at(-1).children.push(closed ? element(closed.token, closed.children) : (LEAVES[token.type]?.(token) ?? token.content));
+    const isInLink = open.some((parent) => parent.token?.tag === "a");
+    open.at(-1).children.push(closed ? element(closed.token, closed.children, lines) : (LEAVES[token.type]?.(token, isInLink) ?? token.content));
   }
   return open[0].children;
 }
@@ -56,5 +70,5 @@ const isTooDeep = (tokens) => tokens.some((token) => token.level > DEEPEST || is
 
 export const Markdown = ({ text }) => useMemo(() => {
   const tokens = parser.parse(text, {});
-  return html`<div class="markdown">${isTooDeep(tokens) ? html`<p class="verbatim">${text}</p>` : nodes(tokens)}</div>`;
+  return html`<div class="markdown">${isTooDeep(tokens) ? verbatim(text) : nodes(tokens, text.split(/\r\n?|\n/))}</div>`;
 }, [text]);
