@@ -39,6 +39,8 @@ def use_everything(app, model, moto_endpoint):
     app.create(token=TOKEN, headers={"idempotency-key": "k" * 16})
     app.cold_start()
     sandbox.call("get_record", collection="notes", id=1)
+    app.cold_start()
+    sandbox.call("search_records", collection="notes")
 
     for text in ("hello", "@own hello", "@keyed hello", "hello again"):
         app.cold_start()
