@@ -11,11 +11,13 @@ from sojourn.chat.builtin_tools.offer import Builtins
 from sojourn.chat.builtin_tools.schedule_store import ScheduleStore
 from sojourn.chat.channels import Channels
 from sojourn.chat.config import Config
+from sojourn.chat.files import FileStore
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.worker.commands import Commands
 from sojourn.chat.worker.outbox import Outbox
 from sojourn.chat.worker.pick_session import SessionPicker
+from sojourn.chat.worker.reading import MaterialReader
 from sojourn.chat.worker.run_turn import TurnRunner
 from sojourn.chat.worker.worker import Worker
 from sojourn.host import current_host
@@ -35,6 +37,7 @@ queue = Queue(fifo)
 vault = host.vault()
 sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
+files = FileStore(table)
 picker = SessionPicker(sessions, conversations, settings)
 budgets = Budgets(table, settings, sessions.now)
 builtins = Builtins(table, sessions.now)
@@ -46,11 +49,24 @@ worker = Worker(
     settings,
     sessions.now,
     conversations,
-    TurnRunner(config, settings, table, sessions, conversations, picker, budgets, models, servers, builtins),
+    TurnRunner(
+        config,
+        settings,
+        table,
+        sessions,
+        conversations,
+        picker,
+        budgets,
+        models,
+        servers,
+        builtins,
+        MaterialReader(files),
+    ),
     Commands(config, sessions, conversations, budgets, builtins),
     Channels(vault),
     Outbox(conversations, settings, sessions.now),
     ScheduleStore(table),
+    files,
 )
 
 

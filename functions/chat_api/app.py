@@ -1,6 +1,7 @@
 """Verifies, records and queues chat messages, and tells what became of them."""
 
 from sojourn.chat.config import Config
+from sojourn.chat.files import FileStore
 from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.inbound.reader import ChatReader
 from sojourn.chat.inbound.rest import ChatApi
@@ -22,7 +23,7 @@ queue = Queue(fifo)
 sessions = Sessions(SessionStore(table))
 conversations = ConversationStore(table)
 reader = ChatReader(settings, sessions, conversations)
-inbox = Inbox(config, settings, sessions.now, conversations, reader, queue)
+inbox = Inbox(config, settings, sessions.now, conversations, FileStore(table), reader, queue)
 router = Router(ChatApi(config, inbox, reader, host.vault()))
 edge = Edge(router.respond, settings)
 

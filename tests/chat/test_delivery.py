@@ -58,8 +58,7 @@ def test_a_retry_sends_only_the_missing_parts(app, messenger, model):
 @pytest.mark.parametrize("text", ["*" * 3000 + "a" + "*" * 3000, "```", "#", "&" * 5000, "[](<>)"], ids=range(5))
 def test_nonsense_is_delivered_as_it_is(messenger, model, text):
     model.play(text)
-    seen = html.unescape("".join(messenger.say("hi"))).replace("\N{SOFT HYPHEN}", "")
-    assert seen.replace("\N{MODIFIER LETTER GRAVE ACCENT}", "`") == text
+    assert html.unescape("".join(messenger.say("hi"))) == text
 
 
 def test_a_model_that_hangs_leaves_time_to_send_the_apology(app, slack, model):

@@ -15,7 +15,7 @@ CHANNELS = pytest.mark.parametrize("channel", [Slack, Telegram])
 
 
 def parts(channel, reply):
-    return channel(None, None).parts(SimpleNamespace(reply=reply))
+    return channel(None, None).parts(SimpleNamespace(reply=reply, awaits=()))
 
 
 def steps(channel, reply):
@@ -77,6 +77,10 @@ def test_a_short_reply_makes_few_posts(channel, reply):
         "count(*) and sum(*)",
         "'*' or '*', and .*a.*",
         "f(*args, 2*n)",
+        r"\\server\share\_old and C:\Users\.config or D:\*.txt",
+        r"\d+\.\d+ and \(x^2\) or \[a\] for \$5",
+        "one \\\ntwo \\",
+        "&amp; and &lt;",
         "3. a\n2. b\n1. c",
         "007) a",
         "".join("  " * depth + "- a\n" for depth in range(55)) + "\nThe end.",
@@ -105,16 +109,45 @@ def test_no_depth_of_nesting_loses_text(sign):
         ("```ls\n```", "```\nls\n```"),
         ("a\n|b|c|\n|-|-|\n|1|2|3|\nd", "a\n\n```\n|b|c|\n|-|-|\n|1|2|3|\n```\n\nd"),
         ("[![a](https://e.example/i)](https://e.example)", "<https://e.example|a (https://e.example/i)>"),
-        (r"\*a\* \_b\_ ~c~ \`d\`", "·*·a·*· ·_·b·_· ·~·c·~· ˋdˋ"),
-        (r"**a\* b**", "*a·*· b*"),
-        ("``a ` *b*``", "`a ˋ *b*`"),
         ("```\n`a` *b*\n```", "```\n`a` *b*\n```"),
         ("a_b_c, 2 * 3 * 4, https://e.example/_a/_b", "a_b_c, 2 * 3 * 4, https://e.example/_a/_b"),
         ("cd ~/a", "cd ~/a"),
     ],
 )
 def test_slack_gets_only_the_markup_that_was_meant(reply, posted):
-    assert slack.render(parse(reply)).replace("\N{SOFT HYPHEN}", "·") == posted
+    assert slack.markup(parse(reply)) == posted
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        (r"\*a\* \_b\_ ~c~ \`d\`", [("*a* _b_ ~c~ `d`", None)]),
+        (r"**a\* b**", [("a* b", {"bold": True})]),
+        ("``a ` *b*``", [("a ` *b*", {"code": True})]),
+        ("````\n```\n````", [("```", None)]),
+        ("**a**s <!here>", [("a", {"bold": True}), ("s <!here>", None)]),
+    ],
+)
+def test_slack_shows_every_sign_as_it_was_written(reply, shown):
+    [piece] = slack.render(parse(reply))["blocks"][0]["elements"]
+    assert [(element["text"], element.get("style")) for element in piece["elements"]] == shown
+
+
+def test_on_slack_an_address_is_a_link():
+    [piece] = slack.render(parse("See https://e.example/_a_, or [b](https://e.example)."))["blocks"][0]["elements"]
+    assert [(one["text"], one["url"]) for one in piece["elements"] if one["type"] == "link"] == [
+        ("https://e.example/_a_", "https://e.example/_a_"),
+        ("b", "https://e.example"),
+    ]
+
+
+def test_a_links_title_is_shown():
+    assert parse('[a](https://e.example "The title") [b](x "Another")').text == "a (The title) b (x) (Another)"
+
+
+def test_a_cut_loses_no_space():
+    text = "some words  " * 1000 + "end"
+    assert "".join(part["forms"][0]["text"] for part in parts(Telegram, text)) == text
 
 
 @given(MARKDOWN)

@@ -1,6 +1,6 @@
 import pytest
 
-from sojourn.chat.inbound.mentions import route
+from sojourn.chat.mentions import route
 
 AGENTS = ["assistant", "weather", "weather-agent"]
 

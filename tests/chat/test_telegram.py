@@ -52,10 +52,14 @@ def test_quoting_an_agent_counts_as_mentioning_it(telegram, model):
     telegram.say("@team_bot @writer a poem", group=GROUP)
     quote = telegram.quote(telegram.posts[0])
     assert telegram.say("shorter", group=GROUP, **quote) == ["writer heard: shorter"]
-    assert telegram.say("@main and you?", group=GROUP, **quote) == ["main heard: @main and you?"]
+    assert telegram.say("@main and you?", group=GROUP, **quote)[0].startswith("main heard: [The user replies")
     assert telegram.say("@team_bot thanks", group=GROUP) == ["main heard: thanks"]
     telegram.say("for me too", sender=2, group=GROUP, **quote)
-    assert (model.seen[-1].agent, model.seen[-1].said) == ("writer", [("user", "for me too")])
+    [(_, told)] = model.seen[-1].said
+    assert (model.seen[-1].agent, told.split("\n")[1:]) == (
+        "writer",
+        ["> writer heard: @writer a poem", "", "for me too"],
+    )
 
 
 def test_a_name_in_code_is_no_mention(telegram):
@@ -116,10 +120,19 @@ def test_a_long_reply_is_split_within_the_limits_and_no_symbol_is_torn(telegram,
     assert [part.count("a") for part in telegram.say("two")] == [100, 100, 50]
 
 
-def test_a_photos_caption_is_answered_and_an_album_is_mentioned_once(telegram, model):
-    [reply] = telegram.say("@team_bot what is this?", group=GROUP, photo=[{}])
-    assert "not read" in reply
-    assert "main heard: what is this?" in reply
-    assert [len(telegram.say("", photo=[{}], media_group_id="a")) for _ in range(3)] == [1, 0, 0]
-    assert len(model.seen) == 1
-    assert telegram.say("still there?") == ["main heard: still there?"]
+def test_a_part_that_telegram_refuses_goes_plain_or_leaves_a_note_and_the_rest_arrives(telegram, model):
+    paragraphs = [letter * 3000 for letter in "abc"]
+    model.script = lambda _: "\n\n".join(f"**{paragraph}**" for paragraph in paragraphs)
+    telegram.refusals = [None, telegram.refusal()]
+    assert telegram.say("one") == paragraphs
+    assert [len(post["entities"]) for post in telegram.posts] == [1, 0, 1]
+    telegram.refusals = [None, telegram.refusal(), telegram.refusal()]
+    first, note, last = telegram.say("two")
+    assert (first, "is missing" in note, last) == (paragraphs[0], True, paragraphs[2])
+
+
+def test_an_anonymous_admin_is_answered_and_telegrams_own_posts_are_not(telegram):
+    dummy = {"from": {"id": 1087968824, "is_bot": True}, "sender_chat": {"id": GROUP, "type": "supergroup"}}
+    assert telegram.say("@team_bot hi", group=GROUP, **dummy) == ["main heard: hi"]
+    assert telegram.say("@team_bot hi", group=GROUP, is_automatic_forward=True, **dummy) == []
+    assert telegram.say("", pinned_message={"message_id": 1}) == []

@@ -45,6 +45,24 @@ class UserMessage(TurnEntry):
     """A reminder or a schedule sent it."""
 
 
+class KeptFile(_Stored):
+    id: str
+    name: str
+    media_type: str
+    size: int
+
+
+class Material(TurnEntry):
+    """What the user's message points at and carries, if anything. It follows that message."""
+
+    kind = "material"
+
+    text: str
+    files: tuple[KeptFile, ...]
+    notice: str
+    """What the user is told was not read."""
+
+
 class Approval(TurnEntry):
     """The user's yes or no to the questions at which the turn came to rest."""
 
@@ -177,7 +195,18 @@ class TurnFailure(TurnEntry):
 
 _KINDS: dict[str, type[TurnEntry]] = {
     entry.kind: entry
-    for entry in (UserMessage, Approval, Summary, ModelCall, Question, ToolStarted, ToolResult, Delegation, TurnFailure)
+    for entry in (
+        UserMessage,
+        Material,
+        Approval,
+        Summary,
+        ModelCall,
+        Question,
+        ToolStarted,
+        ToolResult,
+        Delegation,
+        TurnFailure,
+    )
 }
 
 

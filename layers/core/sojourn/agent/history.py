@@ -1,12 +1,13 @@
 """What an agent's model is shown of earlier turns, and which of them give way to a summary. Pure."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from sojourn import jsontext
 from sojourn.agent.entries import (
+    Material,
     ModelCall,
     Question,
     Step,
@@ -17,9 +18,10 @@ from sojourn.agent.entries import (
     TurnFailure,
     UserMessage,
 )
-from sojourn.agent.journal import Journal, PastTurn
+from sojourn.agent.journal import Journal
 from sojourn.agent.models.types import (
     AgentSaid,
+    File,
     Prompt,
     Said,
     ToolCall,
@@ -37,6 +39,7 @@ NOT_APPROVED = "The user did not approve, so the call was not run."
 NOT_RUN = "This call was not run."
 
 _SCHEDULED = "[This was scheduled earlier, and is due now. Do it; your answer goes to the user.]\n"
+_ONLY_FILES = "[The user sent this without a word.]"
 _SHORTENED_LENGTH = 1000
 
 
@@ -54,12 +57,12 @@ def latest_summary(journal: Journal) -> Summary | None:
     return next((entry for entry in reversed(entries) if isinstance(entry, Summary)), None)
 
 
-def exchanges(turns: Sequence[PastTurn], summary: Summary | None) -> list[Exchange]:
+def exchanges(journal: Journal, summary: Summary | None) -> list[Exchange]:
     """Those that the summary has not replaced."""
     through = summary.through if summary else 0
     return [
-        Exchange(last_seq, list(_whole_turn(entries)), _was_rejected(entries))
-        for last_seq, entries in turns
+        Exchange(last_seq, list(_whole_turn(entries, journal.files)), _was_rejected(entries))
+        for last_seq, entries in journal.earlier
         if last_seq > through
     ]
 
@@ -70,9 +73,12 @@ def servers_used(journal: Journal) -> dict[tuple[str, str], int | None]:
     return {(entry.agent, entry.tool): entry.server for entry in entries if isinstance(entry, ToolStarted)}
 
 
-def context_of(summary: Summary | None, earlier: Iterable[Exchange], message: UserMessage) -> list[Said]:
+def context_of(summary: Summary | None, earlier: Iterable[Exchange], journal: Journal) -> list[Said]:
     """A summary opens the first message. It repeats users' and tools' words, so it must not join the system prompt."""
-    first, *rest = [*(said for exchange in earlier for said in exchange.said), user_said(message)]
+    first, *rest = [
+        *(said for exchange in earlier for said in exchange.said),
+        user_said(journal.entries, journal.files),
+    ]
     if summary:
         first = replace(first, text=f"[A summary of our conversation up to here: {summary.text}]\n\n{first.text}")
     return [first, *rest]
@@ -121,8 +127,15 @@ def transcript(before: Summary | None, oldest: Sequence[Exchange]) -> str:
     return "\n\n".join(lines + [_transcribed(said) for exchange in oldest for said in exchange.said])
 
 
-def user_said(entry: UserMessage) -> UserSaid:
-    return UserSaid(_SCHEDULED * entry.scheduled + entry.text)
+def user_said(turn: Sequence[TurnEntry], files: Mapping[str, File]) -> UserSaid:
+    """The turn's message, after what it points at."""
+    [message] = (entry for entry in turn if isinstance(entry, UserMessage))
+    text = _SCHEDULED * message.scheduled + message.text
+    if (material := next((entry for entry in turn if isinstance(entry, Material)), None)) is None:
+        return UserSaid(text)
+    gone = [f"[The file {file.name} is no longer shown.]" for file in material.files if file.id not in files]
+    shown = tuple(files[file.id] for file in material.files if file.id in files)
+    return UserSaid("\n\n".join(filter(None, [material.text, *gone, text])) or _ONLY_FILES, shown)
 
 
 def agent_said(entry: ModelCall) -> AgentSaid:
@@ -138,7 +151,7 @@ def _was_rejected(turn: Sequence[TurnEntry]) -> bool:
     return isinstance(turn[-1], TurnFailure) and turn[-1].forget
 
 
-def _whole_turn(turn: Sequence[TurnEntry]) -> Iterator[Said]:
+def _whole_turn(turn: Sequence[TurnEntry], files: Mapping[str, File]) -> Iterator[Said]:
     """Without the inner steps of delegations, and with a result for every tool call, however the turn ended."""
     if _was_rejected(turn):
         if _already_called(turn):
@@ -147,7 +160,7 @@ def _whole_turn(turn: Sequence[TurnEntry]) -> Iterator[Said]:
         return
     for entry in turn:
         if isinstance(entry, UserMessage):
-            yield user_said(entry)
+            yield user_said(turn, files)
         elif isinstance(entry, ModelCall) and not (entry.depth or entry.error):
             yield agent_said(entry)
             if entry.ends_turn:
@@ -186,7 +199,7 @@ def _already_called(turn: Sequence[TurnEntry]) -> str:
 
 def _transcribed(said: Said) -> str:
     if isinstance(said, UserSaid):
-        return f"User: {said.text}"
+        return " ".join(["User:", said.text, *(f"[the file {file.name}]" for file in said.files)])
     if isinstance(said, ToolSaid):
         return f"Tool: {clipped(said.text, 4000)}"
     calls = [f"[calls {call.name} with {jsontext.dump(call.arguments).decode()}]" for call in said.calls]

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
-from sojourn.agent.entries import Approval, Question, Step, TurnEntry, UserMessage
+from sojourn.agent.entries import Approval, Material, Question, Step, TurnEntry, UserMessage
+from sojourn.agent.models.types import File
 from sojourn.sessions.lifecycle import Key
 
 E = TypeVar("E", bound=TurnEntry)
@@ -32,6 +33,8 @@ class Journal:
         self.earlier = earlier
         self.entries = list(entries)
         """This turn's, from the user's message on."""
+        self.files: dict[str, File] = {}
+        """By id, the content of those files of this turn and earlier ones that the model is to see."""
         self._log = log
         self._lock = threading.Lock()
 
@@ -47,6 +50,10 @@ class Journal:
     @property
     def message(self) -> UserMessage:
         return self.all(UserMessage)[0]
+
+    @property
+    def has_begun(self) -> bool:
+        return not all(isinstance(entry, UserMessage | Material) for entry in self.entries)
 
     @property
     def since_last_message(self) -> list[TurnEntry]:

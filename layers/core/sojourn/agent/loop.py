@@ -86,8 +86,10 @@ class Turn:
 
     def _answer(self, agent: Agent) -> None:
         try:
-            if len(self._journal.entries) == 1:  # A turn that is resumed must see what it saw before.
-                self._summarise(agent, [], agent.context_tokens)
+            if not self._journal.has_begun:  # A turn that is resumed must see what it saw before.
+                # Files come on top, or a large one would be summarised away before anyone could ask about it.
+                files = tokens_in([UserSaid("", (file,)) for file in self._journal.files.values()])
+                self._summarise(agent, [], agent.context_tokens + files)
             last = self._converse([agent], "", [])
         except _Waiting as waiting:
             self._watcher.check()
@@ -100,7 +102,7 @@ class Turn:
     def _summarise(self, agent: Agent, said: list[Said], budget: int) -> bool:
         """Replace the oldest turns, if the prompt is over this budget and there are any."""
         summary = history.latest_summary(self._journal)
-        earlier = history.exchanges(self._journal.earlier, summary)
+        earlier = history.exchanges(self._journal, summary)
         if oldest := history.overflow(earlier, self._prompt([agent], said), budget):
             self._watcher.check()
             self._journal.record(summaries.summarise(self._models, agent, summary, oldest))
@@ -148,8 +150,8 @@ class Turn:
         agent, targets = chain[-1], self._targets(chain)
         if len(chain) == 1:
             summary = history.latest_summary(self._journal)
-            earlier = history.exchanges(self._journal.earlier, summary)
-            said = [*history.context_of(summary, earlier, self._journal.message), *said]
+            earlier = history.exchanges(self._journal, summary)
+            said = [*history.context_of(summary, earlier, self._journal), *said]
         tools = [tool.spec for tool in self._toolbox.of(agent).values()]
         system = f"{agent.translations.get(self._briefing.locale, agent.prompt)}\n\n{self._briefing.note}"
         system += f"\n\n{own}" if (own := self._briefing.own_notes.get(agent.id)) else ""

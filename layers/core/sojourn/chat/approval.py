@@ -44,6 +44,8 @@ class OpenQuestion:
         if message.schedule:  # Nobody typed it, so it answers nothing. It only moves its agent's session on.
             return Effect.CANCELS if message.agent == self.agent else Effect.NONE
         verdict = verdict_in(message.text, [self.agent, *self.specialists])
+        if message.brings_more:  # A yes with a file or a forward is about those, and they have to be read.
+            verdict = None
         if message.arrived_at >= self.expires_at:
             return Effect.CANCELS
         if verdict is not None and message.in_reply_to not in (None, asking.id):

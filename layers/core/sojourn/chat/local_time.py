@@ -1,16 +1,28 @@
 """Dates and times as a pipe's users live them."""
 
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
 from sojourn.chat.pipes import Pipe
-from sojourn.clock import SECOND, Instant
+from sojourn.clock import MINUTE, SECOND, Instant
+
+_TOLD_FOR = 10 * MINUTE
 
 
-def today(pipe: Pipe, now: Instant) -> str:
-    """For the system prompt. The time of day stays out: it would spoil the provider's cache with every call."""
-    local = _local(pipe, now)
+def today(pipe: Pipe, asked_at: Sequence[Instant], now: Instant) -> str:
+    """For the system prompt, any change to which spoils the provider's cache. So the time that a session was told
+    at an earlier one of its messages stands for a while."""
+    told_at = asked_at[0] if asked_at else now
+    for at in [*asked_at, now]:
+        if at >= min(told_at + _TOLD_FOR, next_midnight(pipe, told_at)):
+            told_at = at
+    local = _local(pipe, told_at)
     return pipe.wording.today.format(
-        weekday=pipe.wording.weekdays[local.weekday()], date=local.date(), zone=pipe.timezone
+        weekday=pipe.wording.weekdays[local.weekday()],
+        date=local.date(),
+        zone=pipe.timezone,
+        time=f"{local:%H:%M}",
+        minutes=_TOLD_FOR // MINUTE,
     )
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple, Self
 
 from sojourn import jsontext
+from sojourn.chat.material import UNKNOWN_ORIGIN, Attachment, Origin, Piece, Quote
 from sojourn.clock import Instant
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
@@ -47,13 +48,17 @@ class Incoming:
     guid: str | None
     """The same for every delivery of this message."""
     text: str
+    """Only the sender's own words."""
     address: JsonObject | None = None
     """Where the reply goes, in the channel's own terms. None if the caller fetches it."""
-    has_attachment: bool = False
+    quoted: Sequence[Quote] = ()
+    attachments: Sequence[Attachment] = ()
+    origin: Origin = UNKNOWN_ORIGIN
+    piece: Piece | None = None
     is_for_bot: bool = True
     """False in a group, unless the bot is mentioned or replied to."""
     follows: str | None = None
-    """A post, as `Channel.send` named it. If it is an agent's, the message is for the bot after all."""
+    """Its thread, as `Channel.send` names a post there. If an agent is in it, the message is for the bot after all."""
     quotes: str | None = None
     """Likewise a post. If it is an agent's, that counts as mentioning the agent."""
     in_reply_to: str | None = None
@@ -95,6 +100,7 @@ class Command(StrEnum):
     # Nobody types these two.
     STRANGER = "stranger"
     ATTACHMENT = "attachment"
+    """Only in what format 2 stored."""
 
 
 _PROMPT_COMMANDS = (Command.STOP, Command.STATUS, Command.HELP, Command.AGENTS)
@@ -171,6 +177,21 @@ class Message:
     """A hash of `Incoming.group`."""
     schedule: str | None = None
     """The id of the reminder or schedule that sent it, if nobody typed it."""
+    draft: str | None = None
+    """The post in which the reply has been shown while it grew, and whose place it takes."""
+    # The rest is kept only while the message is queued.
+    quoted: Sequence[Quote] = ()
+    attachments: Sequence[Attachment] = ()
+    origin: Origin = UNKNOWN_ORIGIN
+    piece: Piece | None = None
+    joined: Sequence[str] = ()
+    """The ids of the pieces that it has taken in."""
+
+    @property
+    def brings_more(self) -> bool:
+        """Than its text, and the post in its chat that it replies to."""
+        is_reply = [self.replies_to and quote.kind in ("reply", "excerpt") for quote in self.quoted]
+        return bool(self.attachments) or not all(is_reply)
 
     @property
     def is_private(self) -> bool:

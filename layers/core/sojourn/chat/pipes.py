@@ -55,8 +55,9 @@ class Pipe(Section):
         if self.channel == "webhook":
             if self.push_url and not self.secret:
                 raise ValueError("needs `secret`, with which what goes to `push_url` is signed")
-        elif not (self.bot_token and self.secret):
-            raise ValueError(f"needs `bot_token` and `secret`, as a {self.channel} pipe")
+        elif not (self.bot_token and (self.secret or self.channel == "telegram")):
+            unless = " (polling needs no `secret`)" if self.channel == "telegram" else ""
+            raise ValueError(f"needs `bot_token` and `secret`, as a {self.channel} pipe{unless}")
         elif self.allow is None:
             raise ValueError(f"needs `allow`: its users' ids, or `{ANYONE}`. With `[]`, the bot tells each their id")
         elif self.push_url:

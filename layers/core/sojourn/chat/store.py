@@ -2,17 +2,19 @@
 
 A conversation is one partition with `agent#<id>` pointers, `message#<id>` items and a `question`, and for a
 while a `stop#<id>` for each message that was stopped. A sender is one that lists their sessions in all chats of a pipe.
-A post is one item that names the agent who wrote it.
+A post is one item that names the agent who wrote it. While a message comes in pieces its conversation has an
+`expected`, and until it is answered its files are `upload#<id>` items.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from sojourn import jsontext
 from sojourn.chat import stored_forms
 from sojourn.chat.approval import OpenQuestion
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
-from sojourn.clock import Instant
+from sojourn.clock import MINUTE, Instant
 from sojourn.sessions.lifecycle import Key
 from sojourn.storage.read_ahead import NOTHING, ReadAhead
 from sojourn.storage.table import Item, Table, item, pack, unpack
@@ -42,8 +44,24 @@ def sender_key(pipe: str, sender: str, name: str) -> Key:
     return Key(f"sender#{jsontext.digest(pipe, sender)}", name)
 
 
+def expected_key(conversation: Conversation) -> Key:
+    return Key(_partition(conversation), "expected")
+
+
+def upload_key(message: Message, number: int) -> Key:
+    return Key(_partition(message.conversation), f"upload#{message.id}#{number}")
+
+
 def listing_key(pipe: str, sender: str, session_id: str) -> Key:
     return sender_key(pipe, sender, _SESSION + session_id)
+
+
+class Author(NamedTuple):
+    """Of a post, or of the posts in a thread."""
+
+    agent: str
+    conversation: Conversation | None
+    """Format 2 has none."""
 
 
 class ConversationStore:
@@ -121,12 +139,22 @@ class ConversationStore:
     def drop_question(self, conversation: Conversation) -> None:
         self._table.write_all(delete=[question_key(conversation)])
 
-    def author_of(self, pipe: str, post: str) -> str | None:
-        found = self._table.get(_post_key(pipe, post))
-        return found["agent"] if found else None
+    def author_of(self, pipe: str, post: str) -> Author | None:
+        if (found := self._table.get(_post_key(pipe, post))) is None:
+            return None
+        return Author(found["agent"], Conversation(pipe, found["conversation"]) if "conversation" in found else None)
 
-    def note_author(self, pipe: str, post: str, agent: str, expires_at: Instant) -> None:
-        self._table.put(item(_post_key(pipe, post), expires_at, agent=agent))
+    def note_author(self, post: str, message: Message, expires_at: Instant) -> None:
+        key = _post_key(message.pipe, post)
+        self._table.put(item(key, expires_at, agent=message.agent, conversation=message.conversation.digest))
+
+    def expect(self, conversation: Conversation, series: str, until: Instant) -> None:
+        self._table.put(item(expected_key(conversation), until + MINUTE, punctual=True, series=series, until=until))
+
+    def expected(self, conversation: Conversation, at: Instant, ahead: ReadAhead = NOTHING) -> str | None:
+        """The series of which a further piece may still come."""
+        found = ahead.get(self._table, expected_key(conversation))
+        return found["series"] if found and at <= found["until"] else None
 
     def _starting_with(self, prefix: Key) -> Iterator[Item]:
         return self._table.query(prefix.pk, prefix.sk, prefix.sk + "~")

@@ -1,8 +1,10 @@
 """The stored forms of a message and of an open question. A name that changes here breaks stored conversations."""
 
+from dataclasses import replace
 from typing import Literal, NotRequired, TypedDict
 
 from sojourn.chat.approval import OpenQuestion
+from sojourn.chat.material import Attachment, Origin, Piece, Quote, QuoteKind
 from sojourn.chat.messages import Command, Decision, Message, MessageStatus, Progress, ShownStep
 from sojourn.clock import Instant
 from sojourn.errors import Failure
@@ -23,6 +25,18 @@ class StoredDecision(TypedDict):
 class StoredProgress(TypedDict):
     text: str
     steps: list[tuple[str, str, Literal["running", "done", "failed"]]]
+
+
+class StoredMaterial(TypedDict):
+    quoted: list[tuple[QuoteKind, str, str]]
+    """Kind, author and text."""
+    attachments: list[tuple[str, str, int, str | None]]
+    """Name, media type, size and source."""
+    origin: tuple[str | None, str | None, str | None]
+    """The sender's name, the chat's name and the post."""
+    piece: tuple[str, int, bool] | None
+    """Series, number, and whether it may go on."""
+    joined: list[str]
 
 
 class StoredMessage(TypedDict):
@@ -52,6 +66,8 @@ class StoredMessage(TypedDict):
     progress: NotRequired[StoredProgress | None]
     group: NotRequired[str | None]
     schedule: NotRequired[str | None]
+    draft: NotRequired[str | None]
+    material: NotRequired[StoredMaterial | None]
 
 
 class StoredQuestion(TypedDict):
@@ -92,6 +108,32 @@ def of_message(message: Message) -> StoredMessage:
         group=message.group,
         schedule=message.schedule,
         progress=StoredProgress(text=progress.text, steps=list(progress.steps)) if progress else None,
+        draft=message.draft,
+        material=_of_material(message),
+    )
+
+
+def _of_material(message: Message) -> StoredMaterial | None:
+    origin, piece = message.origin, message.piece
+    if not (message.quoted or message.attachments or any(origin) or piece or message.joined):
+        return None
+    return StoredMaterial(
+        quoted=[(quote.kind, quote.author, quote.text) for quote in message.quoted],
+        attachments=[(one.name, one.media_type, one.size, one.source) for one in message.attachments],
+        origin=(origin.sender_name, origin.chat_name, origin.post),
+        piece=piece and (piece.series, piece.number, piece.may_go_on),
+        joined=list(message.joined),
+    )
+
+
+def _with_material(message: Message, stored: StoredMaterial) -> Message:
+    return replace(
+        message,
+        quoted=[Quote(*quote) for quote in stored["quoted"]],
+        attachments=[Attachment(*attachment) for attachment in stored["attachments"]],
+        origin=Origin(*stored["origin"]),
+        piece=stored["piece"] and Piece(*stored["piece"]),
+        joined=stored["joined"],
     )
 
 
@@ -100,7 +142,7 @@ def message_in(stored: StoredMessage) -> Message:
     if "answer" not in stored and stored["status"] != MessageStatus.QUEUED:
         text, answer = "", text
     error, decision, progress = stored["error"], stored["approval"], stored.get("progress")
-    return Message(
+    message = Message(
         id=stored["id"],
         pipe=stored["pipe"],
         agent=stored["agent"],
@@ -128,7 +170,9 @@ def message_in(stored: StoredMessage) -> Message:
         progress=Progress(progress["text"], tuple(ShownStep(*step) for step in progress["steps"]))
         if progress
         else None,
+        draft=stored.get("draft"),
     )
+    return _with_material(message, material) if (material := stored.get("material")) else message
 
 
 def of_question(question: OpenQuestion) -> StoredQuestion:

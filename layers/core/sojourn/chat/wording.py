@@ -9,6 +9,17 @@ class Wording:
     weekdays: tuple[str, ...]
     unknown_agent: str
     file_not_read: str
+    file_too_large: str
+    file_lost: str
+    file_cut: str
+    thread_not_read: str
+    part_missing: str
+    thinking: str
+    using: str
+    writing: str
+    allow: str
+    decline: str
+    not_yours: str
     only_a_file: str
     cut_short: str
     too_soon: str
@@ -53,11 +64,22 @@ class Wording:
 
 
 ENGLISH = Wording(
-    today="Today is {weekday}, {date} (time zone {zone}).",
+    today="Today is {weekday}, {date} (time zone {zone}). The time is {time}, or up to {minutes} minutes later.",
     weekdays=("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
     unknown_agent="There is no agent @{name}, so @{default} answers. The agents are: {known}.",
-    file_not_read="The attached file was not read, only your text.",
-    only_a_file="The attached file was not read: I can only read text. Please write what you need.",
+    file_not_read="{name} was not read: I can read photos, PDFs and text files.",
+    file_too_large="{name} was not read: I read up to {files} files of {each} MB each, and {all} MB in one message.",
+    file_lost="{name} was not read: I could not fetch it.",
+    file_cut="Of {name}, only the first {characters} characters were read.",
+    only_a_file="Please write what you need.",
+    thread_not_read="The earlier posts of this thread were not read.",
+    part_missing="(A part of this reply is missing here, since it could not be sent.)",
+    thinking="is thinking…",
+    using="is using {tools}…",
+    writing="Writing…",
+    allow="Allow",
+    decline="Cancel",
+    not_yours="Only the person who was asked can answer this.",
     too_soon="That came before my question had reached you, so nothing was done. Please answer it again.",
     cut_short="The model reached a limit of its provider, so this answer is cut short.",
     summarised="This conversation has grown long, so from now on I keep only a summary of its oldest part.",
@@ -109,11 +131,23 @@ ENGLISH = Wording(
 )
 
 GERMAN = Wording(
-    today="Heute ist {weekday}, {date} (Zeitzone {zone}). Antworte auf Deutsch, außer man schreibt dir anders.",
+    today="Heute ist {weekday}, {date} (Zeitzone {zone}). Es ist {time} Uhr oder bis zu {minutes} Minuten später. "
+    "Antworte auf Deutsch, außer man schreibt dir anders.",
     weekdays=("Montag", "Dienstag", "Mittwoch", "Donnerstag", "Freitag", "Samstag", "Sonntag"),
     unknown_agent="Den Agenten @{name} gibt es nicht, daher antwortet @{default}. Es gibt: {known}.",
-    file_not_read="Die angehängte Datei wurde nicht gelesen, nur dein Text.",
-    only_a_file="Die angehängte Datei wurde nicht gelesen: Ich kann nur Text lesen. Schreib bitte, was du brauchst.",
+    file_not_read="{name} wurde nicht gelesen: Ich kann Fotos, PDFs und Textdateien lesen.",
+    file_too_large="{name} wurde nicht gelesen: Ich lese bis zu {files} Dateien mit je {each} MB, zusammen {all} MB.",
+    file_lost="{name} wurde nicht gelesen: Ich konnte die Datei nicht abrufen.",
+    file_cut="Von {name} wurden nur die ersten {characters} Zeichen gelesen.",
+    only_a_file="Schreib bitte, was du brauchst.",
+    thread_not_read="Die früheren Beiträge dieses Threads wurden nicht gelesen.",
+    part_missing="(Hier fehlt ein Teil dieser Antwort, weil er sich nicht senden ließ.)",
+    thinking="denkt nach …",
+    using="verwendet {tools} …",
+    writing="Ich schreibe …",
+    allow="Erlauben",
+    decline="Abbrechen",
+    not_yours="Das kann nur beantworten, wer gefragt wurde.",
     too_soon="Das kam, bevor meine Frage angekommen war, daher ist nichts geschehen. Bitte noch einmal antworten.",
     cut_short="Das Modell hat eine Grenze seines Anbieters erreicht, daher bricht diese Antwort ab.",
     summarised="Dieses Gespräch ist lang geworden. Vom ältesten Teil behalte ich ab jetzt nur eine Zusammenfassung.",

@@ -55,6 +55,11 @@ def header_key(session_id: str) -> Key:
     return _key(session_id, HEAD)
 
 
+def part_key(session_id: str, name: str) -> Key:
+    """What is stored under it is removed with the session."""
+    return _key(session_id, _PART + name)
+
+
 def next_slot(session: Session) -> Key:
     return _entry_key(session.id, session.seq + 1)
 

@@ -1,4 +1,4 @@
-"""The ways in and out. A channel is one module here, named as in `pipes.yaml`, whose `CHANNEL` is a `Channel`."""
+"""The ways in and out. Each is a module or package here, named as in `pipes.yaml`, whose `CHANNEL` is a `Channel`."""
 
 from importlib import import_module
 

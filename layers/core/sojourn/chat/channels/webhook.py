@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 from sojourn import jsontext
 from sojourn.chat.channels import base
-from sojourn.chat.channels.base import Channel
+from sojourn.chat.channels.base import Channel, Hear
 from sojourn.chat.messages import Message
 from sojourn.clock import rfc3339
 from sojourn.errors import DeliveryError, NotFound
 from sojourn.jsontext import JsonObject
-from sojourn.web.http import Request
+from sojourn.web.http import Request, Response
 from sojourn.web.retry_after import retry_after
 
 _GONE = 410
@@ -18,7 +18,7 @@ _GONE = 410
 class Webhook(Channel):
     can_fetch = True
 
-    def receive(self, request: Request) -> None:
+    def receive(self, request: Request, hear: Hear) -> Response:
         raise NotFound("A webhook pipe takes no events.", f"Use POST /v1/pipes/{self.pipe.id}/messages.")
 
     def parts(self, message: Message) -> list[JsonObject]:

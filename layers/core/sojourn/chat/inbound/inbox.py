@@ -2,22 +2,29 @@
 
 import secrets
 from dataclasses import replace
+from typing import NamedTuple
 
 from sojourn import jsontext
-from sojourn.chat import session_state
+from sojourn.chat import material, mentions, session_state
 from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
-from sojourn.chat.inbound import mentions
+from sojourn.chat.files import FileStore
 from sojourn.chat.inbound.reader import ChatReader
+from sojourn.chat.material import PIECE_GAP
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
-from sojourn.chat.store import ConversationStore
-from sojourn.clock import DAY, Clock, Instant
+from sojourn.chat.store import Author, ConversationStore
+from sojourn.clock import DAY, SECOND, Clock, Instant
 from sojourn.settings import Settings
 
 _STOP_KEPT = DAY
-_UNSEEN_FILE = "[A file was attached. You cannot read it, and the user has been told so.]"
+
+
+class _Place(NamedTuple):
+    conversation: Conversation
+    author: Author | None
+    """Of the post that the message replies to, or of the answers to its sender in its thread."""
 
 
 class Inbox:
@@ -27,6 +34,7 @@ class Inbox:
         settings: Settings,
         now: Clock,
         conversations: ConversationStore,
+        files: FileStore,
         reader: ChatReader,
         queue: Queue,
     ) -> None:
@@ -35,61 +43,100 @@ class Inbox:
         self._now = now
         self._reader = reader
         self._conversations = conversations
+        self._files = files
         self._queue = queue
 
-    def hear(self, pipe: Pipe, incoming: Incoming) -> None:
+    def hear(self, pipe: Pipe, incoming: Incoming) -> Message | None:
         """A message from a channel, where anyone may write, and not only to the bot."""
-        if not (incoming.is_for_bot or self._author(pipe, incoming.follows)):
-            return  # It leaves no record, so that a twin event which is for the bot still counts.
+        place = self._place_of(pipe, incoming)
+        if incoming.in_reply_to:
+            is_theirs = Conversation.of_message(pipe.id, incoming.in_reply_to) == place.conversation
+            return self._accept(pipe, incoming, place) if is_theirs and pipe.admits(incoming.sender) else None
+        if not (incoming.is_for_bot or (incoming.follows and place.author) or self._continues(incoming, place)):
+            return None  # It leaves no record, so that a twin event which is for the bot still counts.
         if pipe.admits(incoming.sender):
-            self.accept(pipe, incoming)
-            return
+            return self._accept(pipe, incoming, place)
         # All that a stranger writes, in any chat, has one id and so gets one reply. Their text is not kept.
         message_id, now = Conversation.of(pipe.id, None, incoming.sender).message_id(None), self._now()
         new = Message(message_id, pipe.id, pipe.default_agent, now, "", command=Command.STRANGER)
         new = replace(new, sender=incoming.sender, address=incoming.address)
-        self._enqueue(self._conversations.add(new, self._kept_until(new)))
+        self._enqueue(message := self._conversations.add(new, self._kept_until(new)))
+        return message
 
     def accept(self, pipe: Pipe, incoming: Incoming) -> Message:
         """Record the message, then queue it. A guid that the conversation has seen gives the message on record."""
-        new = self._routed(pipe, incoming)
+        return self._accept(pipe, incoming, self._place_of(pipe, incoming))
+
+    def _accept(self, pipe: Pipe, incoming: Incoming, place: _Place) -> Message:
+        # A thread stays with its agent, whoever writes in it.
+        thread = f"thread {incoming.chat}" if incoming.follows and incoming.group else None
+        in_charge = self._conversations.author_of(pipe.id, thread) if thread else None
+        new = self._routed(pipe, incoming, place, in_charge or place.author)
         if new.command == Command.STOP:
             under_way = self._conversations.queued(new.conversation)
             new = replace(new, stops=[other.id for other in under_way if not other.command])
         message = self._conversations.add(new, self._kept_until(new))
         if self._reader.is_gone(message):
             self._conversations.replace(message := new, self._kept_until(new))
+        if message.status != MessageStatus.QUEUED:
+            return message
+
+        # Already now, since the sender may go on before there is a reply.
+        noted_until = new.arrived_at + self._settings.chat_max_seconds * SECOND
+        if thread and incoming.follows and not place.author:
+            self._conversations.note_author(incoming.follows, message, noted_until)
+        if thread and not message.command and (in_charge is None or in_charge.agent != message.agent):
+            self._conversations.note_author(thread, message, noted_until)
+        if message.piece and message.piece.may_go_on:
+            self._conversations.expect(place.conversation, message.piece.series, new.arrived_at + PIECE_GAP)
+        if list(message.attachments) == list(new.attachments):
+            self._keep_uploads(new)
         self._enqueue(message)
         return message
 
-    def _routed(self, pipe: Pipe, incoming: Incoming) -> Message:
+    def _place_of(self, pipe: Pipe, incoming: Incoming) -> _Place:
+        post = incoming.quotes or incoming.follows
+        author = self._conversations.author_of(pipe.id, post) if post else None
+        if author and incoming.follows and incoming.group:
+            # In format 2, a person's threads in one channel were one conversation. Those threads go on in it.
+            return _Place(author.conversation or Conversation.of(pipe.id, incoming.group, incoming.sender), author)
+        return _Place(Conversation.of(pipe.id, incoming.chat, incoming.sender), author)
+
+    def _continues(self, incoming: Incoming, place: _Place) -> bool:
+        """Whether it is a further piece of a message that has just come."""
+        piece = incoming.piece
+        return piece is not None and piece.series == self._conversations.expected(place.conversation, self._now())
+
+    def _routed(self, pipe: Pipe, incoming: Incoming, place: _Place, author: Author | None) -> Message:
         text, available = incoming.text, self._config.available(pipe, incoming.sender)
-        quoted = self._author(pipe, incoming.quotes)
-        default = quoted if quoted and quoted in available else pipe.default_agent
+        default = author.agent if author and author.agent in available else pipe.default_agent
         agent, notice = mentions.route(text, available, default, pipe.wording)
-        command = command_in(text)
-        if not text.strip():
-            command = Command.ATTACHMENT if incoming.has_attachment else Command.HELP
-        elif incoming.has_attachment:
-            text, notice = f"{text}\n\n{_UNSEEN_FILE}", " ".join(filter(None, [notice, pipe.wording.file_not_read]))
-        conversation = Conversation.of(pipe.id, incoming.chat, incoming.sender)
+        command = command_in(text) if text.strip() or incoming.quoted or incoming.attachments else Command.HELP
         return Message(
-            id=conversation.message_id(incoming.guid or secrets.token_hex(16)),
+            id=place.conversation.message_id(incoming.guid or secrets.token_hex(16)),
             pipe=pipe.id,
             agent=agent,
             arrived_at=self._now(),
             text=text,
             notice=notice,
             sender=incoming.sender,
-            command=command,
+            command=None if command and self._continues(incoming, place) else command,
             address=incoming.address,
             in_reply_to=incoming.in_reply_to,
             group=incoming.group and jsontext.digest(pipe.id, incoming.group),
             replies_to=(post := incoming.quotes or incoming.follows) and post_id(pipe.id, post),
+            quoted=material.shortened(incoming.quoted),
+            attachments=[
+                replace(one, name=one.name[:200], media_type=one.media_type[:200]) for one in incoming.attachments
+            ],
+            origin=incoming.origin,
+            piece=incoming.piece,
         )
 
-    def _author(self, pipe: Pipe, post: str | None) -> str | None:
-        return self._conversations.author_of(pipe.id, post) if post else None
+    def _keep_uploads(self, message: Message) -> None:
+        for number, obstacle in enumerate(material.obstacles(message.attachments)):
+            if not obstacle and (data := message.attachments[number].data):
+                self._files.add_upload(message, number, data, self._kept_until(message))
 
     def _enqueue(self, message: Message) -> None:
         if message.status == MessageStatus.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.

@@ -1,5 +1,6 @@
 """Pipes over HTTPS."""
 
+from functools import partial
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -7,8 +8,10 @@ from pydantic import ConfigDict, Field
 from sojourn.chat.channels import Channels
 from sojourn.chat.channels.base import Channel, is_secret
 from sojourn.chat.config import Config
+from sojourn.chat.inbound import uploads
 from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.inbound.reader import ChatReader
+from sojourn.chat.material import Origin
 from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
@@ -31,6 +34,7 @@ class Metadata(Input):
     message_guid: Ref | None = None
     chat_ref: Ref | None = None
     attachments: Json = None
+    sender_name: Json = None
     in_reply_to: Ref | None = None
     is_private: bool = False
     """That only the sender reads the chat which `chat_ref` names."""
@@ -70,10 +74,7 @@ class ChatApi:
     @route("POST", "/v1/pipes/{pipe_id}/events")
     def event(self, request: Request, pipe_id: str) -> Response:
         pipe = self._named(pipe_id)
-        received = self._channels.of(pipe).receive(request)
-        if isinstance(received, Incoming):
-            self._inbox.hear(pipe, received)
-        return received if isinstance(received, Response) else Response.json({})
+        return self._channels.of(pipe).receive(request, partial(self._inbox.hear, pipe))
 
     @route("POST", "/v1/pipes/{pipe_id}/messages")
     def send(self, request: Request, pipe_id: str) -> Response:
@@ -156,7 +157,8 @@ def _incoming(channel: Channel, new: NewMessage, idempotency_key: str | None) ->
         text=new.text,
         address=address,
         group=group,
-        has_attachment=bool(metadata.attachments),
+        attachments=uploads.attachments_in(metadata.attachments),
+        origin=Origin(sender_name=name if isinstance(name := metadata.sender_name, str) and len(name) < 200 else None),
         in_reply_to=metadata.in_reply_to,
     )
 

@@ -35,8 +35,9 @@ class Outbox:
                 if not self._conversations.amend(message):
                     return  # The sender has had it erased.
                 if post and message.command != Command.STRANGER:
-                    expires_at = self._now() + self._settings.chat_max_seconds * SECOND
-                    self._conversations.note_author(message.pipe, post, message.agent, expires_at)
+                    self._conversations.note_author(
+                        post, message, self._now() + self._settings.chat_max_seconds * SECOND
+                    )
         except DeliveryError as error:
             if not error.is_final:
                 raise

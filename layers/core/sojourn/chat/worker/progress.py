@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Self
 
 from sojourn import logs
 from sojourn.agent.entries import ToolResult, ToolStep
 from sojourn.agent.models.types import DELEGATE
 from sojourn.agent.watcher import Watcher, stopped
+from sojourn.chat.channels.signs import Signs
 from sojourn.chat.messages import Message, Progress, ShownStep
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import SECOND, Clock, Duration
@@ -91,6 +93,21 @@ class StoredProgress:
         if progress != self._shown:
             self._conversations.note_progress(self._message, progress)
             self._shown = progress
+
+
+class ChannelProgress:
+    """For a person in a chat. The message's record holds the draft, so that a retry goes on in the same one."""
+
+    def __init__(self, conversations: ConversationStore, message: Message, signs: Signs) -> None:
+        self._conversations = conversations
+        self._message = message
+        self._signs = signs
+
+    def __call__(self, progress: Progress) -> None:
+        self._signs.show(progress, self._keep)
+
+    def _keep(self, draft: str) -> None:
+        self._conversations.amend(replace(self._message, draft=draft))
 
 
 def call_name(call: ToolStep) -> str:

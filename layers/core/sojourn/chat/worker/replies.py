@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sojourn.agent.entries import ModelCall, Question, Summary, ToolResult, ToolStarted, TurnEntry, TurnFailure
+from sojourn.agent.entries import (
+    Material,
+    ModelCall,
+    Question,
+    Summary,
+    ToolResult,
+    ToolStarted,
+    TurnEntry,
+    TurnFailure,
+)
 from sojourn.agent.journal import Journal
 from sojourn.agent.watcher import STOPPED
 from sojourn.chat.messages import Message, MessageStatus
@@ -47,6 +56,7 @@ def not_run(tools: Iterable[str], wording: Wording) -> str:
 
 def _notices(journal: Journal, own: Sequence[TurnEntry], wording: Wording) -> Iterable[str]:
     ending = own[-1]
+    yield from (entry.notice for entry in own if isinstance(entry, Material) and entry.notice)
     # A call that was asked about is given up once it has a result without having started, or the turn fails.
     settled = {entry.step for entry in own if isinstance(entry, ToolResult)}
     is_failed = isinstance(ending, TurnFailure)

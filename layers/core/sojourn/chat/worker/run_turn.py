@@ -1,6 +1,7 @@
 """From a message for an agent to its outcome: an answer, a question for the user, or a clear failure."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,20 +13,23 @@ from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
 from sojourn.agent.tools.server import Server
 from sojourn.agent.tools.toolbox import SERVER_FAILED, Servers, Toolbox
-from sojourn.chat import local_time, session_state
+from sojourn.chat import session_state
 from sojourn.chat.approval import Effect, OpenQuestion, verdict_in
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.budget.retries import left_in_doubt
 from sojourn.chat.builtin_tools.offer import Builtins
+from sojourn.chat.channels.base import Channel
+from sojourn.chat.channels.signs import Signs
 from sojourn.chat.config import Config
-from sojourn.chat.messages import MESSAGE_ID, Conversation, Decision, Message, MessageStatus
+from sojourn.chat.messages import MESSAGE_ID, Conversation, Decision, Message, MessageStatus, Progress
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Job
-from sojourn.chat.store import ConversationStore, message_key, question_key, stop_key
+from sojourn.chat.store import ConversationStore, expected_key, message_key, question_key, stop_key
 from sojourn.chat.wording import Wording
-from sojourn.chat.worker import replies
+from sojourn.chat.worker import for_the_model, replies
 from sojourn.chat.worker.pick_session import SessionPicker
-from sojourn.chat.worker.progress import LiveTurn, StoredProgress
+from sojourn.chat.worker.progress import ChannelProgress, LiveTurn, StoredProgress
+from sojourn.chat.worker.reading import MaterialReader
 from sojourn.chat.worker.turn_log import TurnLog
 from sojourn.clock import SECOND
 from sojourn.errors import Failure, SessionFinished, SessionNotFound, TurnFailed
@@ -33,6 +37,17 @@ from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 from sojourn.storage.read_ahead import NOTHING, ReadAhead
 from sojourn.storage.table import Table
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at a message."""
+
+    stop_at: float
+    """On the monotonic clock."""
+    ahead: ReadAhead
+    signs: Signs
+    is_retry: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,7 @@ class TurnRunner:
     models: Models
     servers: Servers
     builtins: Builtins
+    reader: MaterialReader
 
     def read_ahead(self, job: Job) -> ReadAhead:
         """All that a turn reads before its first model call, in one request in place of six."""
@@ -54,16 +70,17 @@ class TurnRunner:
             return NOTHING
         conversation = Conversation.of_message(job.pipe, job.message_id)
         own = [message_key(job.pipe, job.message_id), stop_key(job.pipe, job.message_id), question_key(conversation)]
+        if job.pipe in self.config.pipes and self.config.pipes[job.pipe].channel == "telegram":
+            own.append(expected_key(conversation))
         return ReadAhead.of(self.table, [*own, *self.picker.will_read(conversation, job.agent), *job.counters])
 
-    def answer(
-        self, pipe: Pipe, message: Message, stop_at: float, give_up: Failure | None, ahead: ReadAhead, *, is_retry: bool
-    ) -> Message:
+    def answer(self, channel: Channel, message: Message, attempt: Attempt, give_up: Failure | None) -> Message:
         """The message with its outcome. `give_up` ends a turn that is not finished yet, without another step.
 
         Raises TurnFailed if there is no session to record the failure in.
         """
-        message = self._heeding_question(message, pipe.wording, ahead)
+        pipe = channel.pipe
+        message = self._heeding_question(message, pipe.wording, attempt.ahead)
         if message.status != MessageStatus.QUEUED:
             return message
         if not self.config.reaches(pipe, message.sender, message.agent):
@@ -71,13 +88,14 @@ class TurnRunner:
         agent = self.config.agents[message.agent]
         policy = session_state.policy_for(agent.idle_seconds, self.settings)
         try:
-            log = self.picker.pick(message, policy, round((stop_at - time.monotonic()) * SECOND), ahead)
-            if is_retry:
+            named = message if give_up else channel.with_names(message)
+            log = self.picker.pick(named, policy, round((attempt.stop_at - time.monotonic()) * SECOND), attempt.ahead)
+            if attempt.is_retry:
                 self.budgets.charge(pipe, message.sender, left_in_doubt(log.journal, is_open=log.is_open))
             if log.is_open and give_up:
                 log.journal.record(TurnFailure(error=give_up, forget=False), closes=True)
             elif log.is_open:
-                self._take_turn(pipe, agent, message, log, stop_at, ahead)
+                self._take_turn(channel, agent, named, log, attempt)
         except (SessionFinished, SessionNotFound):
             raise TurnFailed("session_finished", "The session ended before the answer was ready.") from None
         if isinstance(log.journal.entries[-1], Question):
@@ -126,10 +144,8 @@ class TurnRunner:
         found = self.conversations.get(message.pipe, named) if MESSAGE_ID.fullmatch(named) else None
         return bool(found and found.awaits)
 
-    def _take_turn(
-        self, pipe: Pipe, agent: Agent, message: Message, log: TurnLog, stop_at: float, ahead: ReadAhead
-    ) -> None:
-        journal = log.journal
+    def _take_turn(self, channel: Channel, agent: Agent, message: Message, log: TurnLog, attempt: Attempt) -> None:
+        pipe, journal, stop_at, ahead = channel.pipe, log.journal, attempt.stop_at, attempt.ahead
         # One apology for a tool server is enough. After it, the conversation goes on without that server.
         endings = (turn.entries[-1] for turn in journal.earlier)
         has_apologised = any(isinstance(end, TurnFailure) and end.error.code == SERVER_FAILED for end in endings)
@@ -139,13 +155,18 @@ class TurnRunner:
             history.servers_used(journal),
             makes_do=has_apologised and not message.decision,
         )
-        note = local_time.today(pipe, self.sessions.now())
+        note = for_the_model.situation(pipe, message, log.asked_at, self.sessions.now())
         specialists = self.config.specialists(pipe, message.sender)
         own_notes = self.builtins.notes(delegation.within_reach(agent, specialists), message)
         briefing = Briefing(note, pipe.locale, specialists, own_notes)
-        show = StoredProgress(self.conversations, message) if pipe.channel == "webhook" else lambda _: None
+        show: Callable[[Progress], None] = StoredProgress(self.conversations, message)
+        if message.address and not channel.can_fetch:
+            show = ChannelProgress(self.conversations, message, attempt.signs)
         with (
             self.budgets.tab(pipe, message.sender, ahead) as tab,
             LiveTurn(self.conversations, message, self.sessions.now, show, ahead) as live,
         ):
+            if len(journal.entries) == 1:
+                self.reader.read(channel, message, log)
+            self.reader.load(log, agent.context_tokens // 2)
             Turn(journal, ModelCalls(self.models, tab, stop_at), toolbox, briefing, live).run(agent)

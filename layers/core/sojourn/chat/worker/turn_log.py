@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from sojourn.agent import entries
-from sojourn.agent.entries import Summary, TurnEntry
+from sojourn.agent.entries import Approval, Summary, TurnEntry, UserMessage
 from sojourn.agent.journal import Journal, PastTurn
 from sojourn.chat import session_state
 from sojourn.chat.session_state import Position
@@ -27,6 +27,9 @@ class TurnLog:
         if opening:
             stored.append(session.next_entry(opening, "", sessions.now()))  # The step's id will stand for both.
         self.last = stored[-1]
+        asked = [entry for entry in stored if entry.kind in (UserMessage.kind, Approval.kind)]
+        self.asked_at = [entry.at for entry in asked]
+        self.message_ids = {Position.of(entry).message_id for entry in asked}
         *earlier, current = [_turn(list(group)) for _, group in groupby(stored, session_state.turn_of)]
         self.journal = Journal(earlier, current.entries, self)
 

@@ -5,7 +5,7 @@ import re
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import StateInline, emphasis, escape
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
@@ -28,6 +28,9 @@ _OPENS_NOTHING = re.compile(
       | (?<=['"]) \* ['"]""",
     re.VERBOSE,
 )
+_PATH_OR_PATTERN = re.compile(r"\b[A-Za-z]:\\|\\[^*_~`]")
+_BARE_ADDRESS = re.compile(r"\(?https?://")
+_NEAR = 200
 
 
 def parse(markdown: str) -> Marked:
@@ -42,9 +45,10 @@ def parse(markdown: str) -> Marked:
 
 
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"maxNesting": _DEEPEST}).disable("reference")
+    parser = MarkdownIt("js-default", {"maxNesting": _DEEPEST}).disable(["reference", "entity"])
     parser.normalizeLinkText = str  # type: ignore[method-assign, assignment]  # Decoding can make what is no text.
     parser.inline.ruler.at("emphasis", _emphasis)
+    parser.inline.ruler.at("escape", _escape)
     parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     # A quote ends at the first line without a ">". Otherwise each quote searches all the lines that follow it.
     parser.block.ruler.push("unquoted", lambda _state, _start, _end, silent: silent, {"alt": ["blockquote"]})
@@ -57,11 +61,31 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     if not silent and (literal := _LITERAL.match(state.src, start, state.posMax)):
         state.push("text", "", 0).content, state.pos = literal[0], literal.end()
         return True
+    if state.src[start] == "_" and _BARE_ADDRESS.match(_word_before(state)):
+        return False
     is_found = emphasis.tokenize(state, silent)
     if is_found and _OPENS_NOTHING.match(state.src, start):
         for delimiter in state.delimiters[known:]:
             delimiter.open = False
     return is_found
+
+
+def _escape(state: StateInline, silent: bool) -> bool:
+    """A backslash goes only where it disarms a sign of emphasis or code. In a path, pattern or formula it is meant."""
+    at = state.pos
+    if state.src[at] != "\\":
+        return False
+    before, after = _word_before(state), state.src[at : at + _NEAR].split()[0]
+    if len(after) > 1 and not _PATH_OR_PATTERN.search(before + after):
+        return escape(state, silent)
+    state.pos = min(at + len(after[:2]), state.posMax)
+    if not silent:
+        state.push("text", "", 0).content = state.src[at : state.pos]
+    return True
+
+
+def _word_before(state: StateInline) -> str:
+    return re.split(r"\s", state.src[max(0, state.pos - _NEAR) : state.pos])[-1]
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -138,6 +162,8 @@ class _Writer:
             detail, label = str(node.attrs.get("href") or node.attrs.get("src") or ""), "".join(self.letters[start:])
             if kind in within or not (label.strip() and _is_linkable(detail)):
                 self.letters += "" if detail.removeprefix("mailto:") in label else f" ({detail})"
-                return
+                kind = None
         if kind and kind not in within and len(self.letters) > start:
             self.marks.insert(place, Mark(kind, start, len(self.letters), detail))
+        if node.type in ("link", "image") and (title := node.attrs.get("title")):
+            self.letters += f" ({title})"

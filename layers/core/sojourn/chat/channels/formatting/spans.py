@@ -4,7 +4,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 BLANK = "\0"
@@ -58,9 +58,19 @@ def split(whole: Marked, fits: Callable[[Marked], bool], longest: int) -> Iterat
         end = start + _room(window, fits)
         if end < len(text):
             end = _best_break(text, start, end)
-        if kept := text[start:end].rstrip():
+        if (kept := text[start:end].rstrip("\n")).strip():  # The gap between two posts stands for the line break.
             yield window.cut(0, len(kept))
         start = end
+
+
+def runs(part: Marked) -> Iterator[tuple[str, list[Mark]]]:
+    """The text in stretches, each with the marks that hold for all of it."""
+    edges = sorted({0, len(part.text), *(edge for mark in part.marks for edge in (mark.start, mark.end))})
+    starting = {start: list(marks) for start, marks in groupby(part.marks, lambda mark: mark.start)}
+    held: list[Mark] = []
+    for start, end in pairwise(edges):
+        held = [mark for mark in held if mark.end > start] + starting.get(start, [])
+        yield part.text[start:end], held
 
 
 def _room(window: Marked, fits: Callable[[Marked], bool]) -> int:

@@ -13,16 +13,18 @@ _NAME = re.compile(r"(?<!\w)@\w[\w-]*")
 _ADDRESS_OR_NAME = re.compile(rf"({spans.BARE_ADDRESS})|{_NAME.pattern}")
 
 
-def render(part: Marked) -> JsonObject:
-    """A part with links has a `fallback` without them: one address that Telegram dislikes must not cost the reply."""
-    first, *others = (
-        {"text": form.text, "entities": [_entity(form, mark) for mark in form.marks]} for form in _forms(part)
-    )
-    return {**first, "fallback": others[0]} if others else first
+def render(part: Marked) -> list[JsonObject]:
+    """The part, and ever plainer forms of it to fall back on: one address that Telegram dislikes must not cost it."""
+    forms = _forms(part)
+    plain = _without_pings(Marked(forms[-1].text), may_link=False)
+    return [
+        {"text": form.text, "entities": [_entity(form, mark) for mark in form.marks]}
+        for form in (forms if plain in forms else [*forms, plain])
+    ]
 
 
 def fits(part: Marked) -> bool:
-    return all(_units(form.text) <= MAX_LENGTH and len(form.marks) <= MAX_ENTITIES for form in _forms(part))
+    return all(units(form.text) <= MAX_LENGTH and len(form.marks) <= MAX_ENTITIES for form in _forms(part))
 
 
 def _forms(part: Marked) -> list[Marked]:
@@ -48,11 +50,11 @@ def _without_pings(part: Marked, *, may_link: bool) -> Marked:
 
 
 def _entity(part: Marked, mark: Mark) -> JsonObject:
-    place = {"offset": _units(part.text[: mark.start]), "length": _units(part.text[mark.start : mark.end])}
+    place = {"offset": units(part.text[: mark.start]), "length": units(part.text[mark.start : mark.end])}
     if mark.kind == "link":
         return {"type": "text_link", **place, "url": mark.detail}
     return {"type": mark.kind, **place} | ({"language": mark.detail} if mark.detail else {})
 
 
-def _units(text: str) -> int:
+def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2

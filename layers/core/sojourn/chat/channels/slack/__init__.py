@@ -1,0 +1,8 @@
+"""Slack, through its Events and Web APIs: `events` and `directory` read, `channel` sends, and `live` shows a running
+turn."""
+
+from sojourn.chat.channels.slack.channel import Slack
+
+CHANNEL = Slack
+
+__all__ = ["CHANNEL", "Slack"]
