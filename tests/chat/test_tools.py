@@ -230,3 +230,11 @@ def test_a_servers_own_reason_is_in_the_trace_and_not_in_the_reply(app, plain):
     reply = app.say("go")
     assert reply["error"]["message"] == "A tool server refused the credentials (HTTP 401)."
     assert (app.chat_trace(reply)[-1]["reason"], "expired" in str(reply)) == ("The key has expired.", False)
+
+
+def test_a_results_image_reaches_the_model_and_the_trace_names_it(app, model, plain):
+    plain.answer = lambda *_: {"result": {"content": [{"type": "image", "mimeType": "image/png", "data": "cGl4"}]}}
+    reply = app.say("go")
+    assert "data:image/png;base64,cGl4" in json.dumps(model.seen[1].raw)
+    [result] = [entry["result"] for entry in app.chat_trace(reply) if entry["kind"] == "tool_call"]
+    assert result == "[image: image/png, 3 bytes]"

@@ -235,3 +235,9 @@ def test_a_model_without_a_system_role_gets_its_prompt_from_the_user(ask, model)
     model.play(failure(400, "System role not supported"), "Hello.")
     ask()
     assert model.seen[1].raw["messages"] == [{"role": "user", "content": "You are main.\n\nhi"}]
+
+
+def test_a_model_of_a_family_that_does_so_waits_from_its_first_answer(ask, model):
+    model.play("my secret plan\n</think>\n\nIt is four.")
+    ask(streamed=True, model_id="Qwen/QwQ-32B")
+    assert ("secret" in str(ask.shown), ask.shown[-1]) == (False, "It is four.")

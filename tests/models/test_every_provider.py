@@ -87,9 +87,9 @@ def test_a_stream_that_ends_early_is_tried_again(ask, model, provider):
     assert ask(streamed=True).said.text == "Pay"
 
 
-def test_a_model_that_may_not_stream_answers_whole(ask, model):
-    refusal = "This model doesn't support tool use in streaming mode."
-    model.script = lambda seen: failure(400, refusal) if seen.is_streamed else "Whole."
+def test_a_model_that_may_not_stream_answers_whole(ask, model, provider):
+    refusal = failure(404, "No such path.") if provider == "bedrock" else failure(400, "You may not stream this model.")
+    model.script = lambda seen: refusal if seen.is_streamed else "Whole."
     ask(streamed=True), ask(streamed=True)
     assert (ask.shown, [seen.is_streamed for seen in model.seen]) == (["Whole."] * 2, [True, False, False])
 

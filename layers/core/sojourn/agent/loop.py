@@ -6,7 +6,7 @@ user's own to the specialist whose step it is.
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, groupby
 
@@ -25,7 +25,7 @@ from sojourn.agent.entries import (
 )
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
-from sojourn.agent.models.types import DELEGATE, Prompt, Said, ToolCall, UserSaid, tokens_in
+from sojourn.agent.models.types import DELEGATE, File, Prompt, Said, ToolCall, UserSaid, tokens_in
 from sojourn.agent.spending import cost
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.agent.watcher import Watcher
@@ -70,6 +70,8 @@ class Turn:
         self._briefing = briefing
         self._watcher = watcher or Watcher()
         self._steps = count(1 + len(journal.all(ModelCall)) + len(journal.all(ToolResult)))
+        self._files: dict[str, tuple[File, ...]] = {}
+        """By step, the images and PDFs of tool results. They are too large for the journal."""
         self._fault: BaseException | None = None
         """What ended one of several calls that run at once. The others then start nothing more."""
 
@@ -120,7 +122,9 @@ class Turn:
                 raise _reconfigured()
             if not answer.tool_calls:
                 break
-            said += [history.agent_said(answer), *map(history.tool_said, self._results(chain, answer))]
+            said.append(history.agent_said(answer))
+            for result in self._results(chain, answer):
+                said.append(replace(history.tool_said(result), files=self._files.get(result.step, ())))
         return answer
 
     def _call_model(self, chain: list[Agent], step: str, said: list[Said]) -> ModelCall:
@@ -246,7 +250,8 @@ class Turn:
         self._begin_step()
         self._journal.record(ToolStarted(**call.stored(), server=tool.server_number), owns=tool.server.owns)
         self._watcher.started(call)
-        return ToolResult(**call.stored(), ok=True, result=self._toolbox.run(tool, _as_asked(call)))
+        text, self._files[call.step] = self._toolbox.run(tool, _as_asked(call))
+        return ToolResult(**call.stored(), ok=True, result=text)
 
     def _delegate(self, chain: list[Agent], call: ToolStep) -> Delegation:
         try:

@@ -25,6 +25,8 @@ _BLAMED_TOOL = re.compile(
     r"|schema for function '(?P<name>[\w-]+)'"
 )
 _ABOUT_STREAMING = re.compile(r"\bstream|ResponseStream", re.IGNORECASE)
+# Families whose chat templates write the opening `<think>` themselves.
+_OFTEN_BEGINS_THINKING = re.compile("deepseek|r1|qwq|qwen.?3|glm|minimax|nemotron|exaone|kimi|think", re.IGNORECASE)
 _STRAY_CALL = "The call came as text. The server may need its tool-call parser switched on."
 
 
@@ -37,6 +39,8 @@ class Adapter:
             raise failures.explained(error, key) from error
         self._refused: list[ToolSpec] = []
         self._streams = True
+        self._may_begin_thinking = bool(_OFTEN_BEGINS_THINKING.search(choice.model_id or ""))
+        """Until its first answer shows otherwise. Such text is held back until the closing tag."""
         self._begins_thinking = False
 
     def complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, /) -> Completion:
@@ -51,7 +55,7 @@ class Adapter:
             except ModelError as error:
                 if (blamed := _blamed(offered, error)) and len(refused) < _MOST_TOOLS_LEFT_OUT:
                     refused.append(blamed)
-                elif on_text and streams and type(error) is ModelError and _ABOUT_STREAMING.search(error.reason or ""):
+                elif on_text and streams and self._refuses_to_stream(error):
                     streams = False
                 else:
                     raise
@@ -61,6 +65,11 @@ class Adapter:
                 self._refused.append(tool)
                 logs.logger().warning("The model's provider refuses a tool", extra={"tool": tool.name})
         return replace(completion, tools_left_out=tuple(tool.name for tool in refused))
+
+    def _refuses_to_stream(self, error: ModelError) -> bool:
+        if self._endpoint.may_lack_stream_route and re.search("HTTP 40[45]", str(error)):
+            return True
+        return type(error) is ModelError and bool(_ABOUT_STREAMING.search(error.reason or ""))
 
     def _complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None) -> Completion:
         """The request runs on the event loop, and `on_text` here, where it may take its time."""
@@ -73,7 +82,7 @@ class Adapter:
             while (text := _next(news, stop_at)) is not None:
                 if on_text and news.empty():
                     visible = visible_text.of_beginning(text)
-                    if visible.began_thinking or not self._begins_thinking:
+                    if visible.began_thinking or not (self._begins_thinking or self._may_begin_thinking):
                         on_text(visible.text)
         finally:
             request.cancel()
@@ -90,6 +99,8 @@ class Adapter:
             parameters = ModelRequestParameters(function_tools=tools)
             if tell is None:
                 response = await direct.model_request(endpoint.model, history, model_request_parameters=parameters)
+                if not response.finish_reason and "finish_reason" not in (response.provider_details or {}):
+                    response.finish_reason = "stop"  # Only in a stream does its absence mean that something is missing.
             else:
                 streaming = direct.model_request_stream(endpoint.model, history, model_request_parameters=parameters)
                 async with streaming as stream:
@@ -123,6 +134,7 @@ class Adapter:
         if visible.has_stray_call and not calls:
             is_malformed, reason = True, _STRAY_CALL
         self._begins_thinking |= visible.began_thinking
+        self._may_begin_thinking = False
         said = AgentSaid(visible.text, calls, messages.reasoning_in(response.parts, self._endpoint.source))
         jsontext.dump(said)  # Raises on half a surrogate pair.
         used = response.usage

@@ -34,6 +34,8 @@ class Endpoint:
     needs_used_tools: bool = False
     """Tools must be declared whenever the history has calls, even if none is on offer now."""
     takes_additional_properties: bool = True
+    may_lack_stream_route: bool = False
+    """Streaming has a path of its own, which a proxy need not pass on."""
 
 
 def endpoint(choice: ModelChoice, key: str | None) -> Endpoint:
@@ -133,4 +135,10 @@ def _bedrock(choice: ModelChoice, _key: str, settings: Any, profile: Any, source
     profile |= {"bedrock_supports_prompt_caching": has_cache, "bedrock_send_back_thinking_parts": True}
     model = BedrockConverseModel(name, provider=provider, profile=profile, settings=settings)
     # Not every model takes a cache mark among tool blocks, and Nova takes no `additionalProperties` at a schema's top.
-    return Endpoint(model, source, marks_last_message=has_cache, takes_additional_properties=False)
+    return Endpoint(
+        model,
+        source,
+        marks_last_message=has_cache,
+        takes_additional_properties=False,
+        may_lack_stream_route=bool(choice.base_url),
+    )

@@ -17,6 +17,7 @@ from sojourn.agent.config import ToolServer
 from sojourn.agent.models.types import as_reason
 from sojourn.agent.tools import results
 from sojourn.agent.tools.connections import AS_SENT, Address, BadResponse, Connection, Connections, SessionLost
+from sojourn.agent.tools.server import Output
 from sojourn.errors import ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
@@ -75,7 +76,7 @@ class Remote:
         """Raises ToolServerError."""
         return event_loop.start(self._request(self._list, min(self._timeout, LIST_SECONDS))).result()
 
-    def call(self, tool: str, arguments: JsonObject) -> str:
+    def call(self, tool: str, arguments: JsonObject) -> str | Output:
         """Raises ToolError for the tool's own "no", and ToolServerError."""
 
         async def call(connection: Connection, client: Client) -> JsonObject:
@@ -96,7 +97,7 @@ class Remote:
         output = results.read(result)
         if result.get("isError") in (True, "true"):
             raise ToolError(output.text)
-        return output.text
+        return output if output.files else output.text
 
     async def _list(self, connection: Connection, client: Client) -> list[JsonObject]:
         if connection.listing and time.time() - connection.listing[0] < LISTING_KEEPS_SECONDS:

@@ -3,21 +3,15 @@
 import base64
 import binascii
 from contextlib import suppress
-from typing import NamedTuple
 
 from sojourn import jsontext
 from sojourn.agent.models import files
 from sojourn.agent.models.types import File
+from sojourn.agent.tools.server import Output
 from sojourn.jsontext import Json, JsonObject
 
 _MAX_FILES = 5
 _MAX_FILE_BYTES = 3_750_000  # Providers take an image of 5 MB, after encoding.
-
-
-class Output(NamedTuple):
-    text: str
-    files: tuple[File, ...] = ()
-    """Images and PDFs. The text names each."""
 
 
 def read(result: JsonObject) -> Output:

@@ -1,9 +1,16 @@
 """What every tool server offers."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from sojourn.agent.models.types import File
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.lifecycle import Header, Key
+
+
+class Output(NamedTuple):
+    text: str
+    files: tuple[File, ...] = ()
+    """Images and PDFs. The text names each."""
 
 
 class Server(Protocol):
@@ -14,8 +21,8 @@ class Server(Protocol):
     def definitions(self) -> list[JsonObject]:
         """The tools, as MCP lists them."""
 
-    def call(self, tool: str, arguments: JsonObject) -> str:
-        """The result. Raises ToolError for the tool's own "no"."""
+    def call(self, tool: str, arguments: JsonObject) -> str | Output:
+        """The result, as plain text unless it has files. Raises ToolError for the tool's own "no"."""
 
 
 class SandboxHost(Protocol):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from sojourn import logs
 from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
-from sojourn.agent.tools.server import SandboxHost, Server
+from sojourn.agent.tools.server import Output, SandboxHost, Server
 from sojourn.errors import Failure, ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
@@ -108,12 +108,14 @@ class Toolbox:
             raise ToolError("The arguments must be a JSON object.")
         return tools[call.name]
 
-    def run(self, tool: OfferedTool, call: ToolCall) -> str:
-        """The result. Raises ToolError for the tool's own "no"."""
+    def run(self, tool: OfferedTool, call: ToolCall) -> Output:
+        """Raises ToolError for the tool's own "no"."""
         try:
-            return _for_the_model(self._in_time(partial(tool.server.call, tool.own_name, call.as_object)))
+            result = self._in_time(partial(tool.server.call, tool.own_name, call.as_object))
         except ToolError as error:
             raise ToolError(_for_the_model(error.message)) from None
+        text, files = Output(result) if isinstance(result, str) else result
+        return Output(_for_the_model(text), files)
 
     def _list(self, agent: Agent, choice: ToolServer) -> tuple[Server, dict[str, JsonObject]]:
         server = self._open_server(agent, choice)
