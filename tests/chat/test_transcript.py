@@ -40,3 +40,11 @@ def test_forget_leaves_nothing_of_it(app):
 def test_it_ends_with_the_retention_whether_or_not_cleanup_has_come_by(app):
     app.say("one"), app.say("two"), app.say("/help"), app.wait(DAY + HOUR)
     assert transcript(app) == []
+
+
+def test_a_file_is_listed_by_its_name_until_forget(app):
+    file = {"name": "secret plan.txt", "media_type": "text/plain", "data": base64.b64encode(b"step one").decode()}
+    app.say("read this", attachments=[file])
+    assert [(one["sender_text"], one["file_names"]) for one in transcript(app)] == [("read this", ["secret plan.txt"])]
+    app.say("/forget")
+    assert b"secret plan" not in stored_text(app)

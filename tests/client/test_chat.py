@@ -121,3 +121,22 @@ def test_ctrl_c_stops_the_turn_and_the_chat_goes_on(terminal, model, tools, gate
 def test_what_arrives_while_the_prompt_waits_is_printed(terminal, server, sender):
     server.say("from my phone", sender)
     terminal.shows("> from my phone\r\n@main (new session): main heard: from my phone\r\n> ")
+
+
+def test_a_file_goes_with_the_first_message_and_a_missing_one_sends_nothing(chat, model, monkeypatch):
+    Path("plan.txt").write_text("step one")
+    assert (chat("--attach", "missing.txt", "hello")[0], model.seen) == (2, [])
+    monkeypatch.setattr(sys, "stdin", io.StringIO("read this\nthanks\n"))
+    chat("--attach", "plan.txt")
+    assert "step one" in str(model.seen[0].raw)
+    sent = [line for line in chat("--history")[1].splitlines() if line.startswith(">")]
+    assert sent == ["> read this [plan.txt]", "> thanks"]
+
+
+def test_at_the_prompt_a_file_is_attached_and_a_wrong_path_is_no_end(terminal, model, tmp_path):
+    (tmp_path / "my plan.txt").write_text("step one")
+    terminal.type(f"/attach {tmp_path}/missing.txt\n")
+    terminal.shows("No such file")
+    terminal.type(f"/attach '{tmp_path}/my plan.txt'\nread this\n")
+    terminal.shows("@main (new session)")
+    assert "step one" in str(model.seen[0].raw)

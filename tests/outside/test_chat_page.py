@@ -304,3 +304,27 @@ def test_a_reminder_arrives_by_itself_and_a_hidden_tab_says_so_in_its_title(page
     expect(chat.mine).to_have_text(["remind me"])
     set_hidden(page, False)
     expect(page).to_have_title("Chat · Sojourn")
+
+
+def test_files_are_chosen_dropped_or_removed_and_reach_the_model(chat, model):
+    def choose(name, content):
+        chat.page.get_by_label("Attach files").set_input_files({"name": name, "mimeType": "", "buffer": content})
+
+    choose("huge.txt", b"x" * 4_000_001)
+    expect(chat.page.get_by_role("alert")).to_contain_text("huge.txt was not attached")
+    choose("wrong.txt", b"not this")
+    chat.button("Remove wrong.txt").click()
+    choose("notes.md", "Grüße".encode())
+    dropped = chat.page.evaluate_handle(
+        "() => { const d = new DataTransfer(); d.items.add(new File(['PK'], '<b>.zip')); return d }"
+    )
+    chat.page.dispatch_event("body", "drop", {"dataTransfer": dropped})
+    files = chat.page.get_by_label("Attached files").get_by_role("listitem")
+    expect(files).to_have_text(["notes.md", "<b>.zip"])
+    model.play("Read it.")
+    chat.box.press("Enter")
+    expect(chat.replies).to_have_text(["Read it."])
+    assert ("Grüße" in str(model.seen[0].raw), "not this" in str(model.seen[0].raw)) == (True, False)
+    chat.page.reload()
+    expect(files).to_have_text(["notes.md", "<b>.zip"])
+    expect(chat.page.locator(".notice")).to_contain_text("<b>.zip")

@@ -140,7 +140,8 @@ class Talk:
 
     def _show_exchange(self, message: shapes.Exchanged) -> None:
         if not self.as_json:
-            terminal.say(f"{'(scheduled)' if message['scheduled'] else '>'} {message['sender_text']}")
+            words = ["(scheduled)" if message["scheduled"] else ">", message["sender_text"]]
+            terminal.say(" ".join(filter(None, [*words, *(f"[{name}]" for name in message["file_names"])])))
         if message["status"] != "queued":
             self._show_reply(message)
         elif self.as_json:

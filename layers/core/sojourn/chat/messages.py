@@ -179,9 +179,10 @@ class Message:
     """The id of the reminder or schedule that sent it, if nobody typed it."""
     draft: str | None = None
     """The post in which the reply has been shown while it grew, and whose place it takes."""
+    attachments: Sequence[Attachment] = ()
+    """Only their names, once the message is settled."""
     # The rest is kept only while the message is queued.
     quoted: Sequence[Quote] = ()
-    attachments: Sequence[Attachment] = ()
     origin: Origin = UNKNOWN_ORIGIN
     piece: Piece | None = None
     joined: Sequence[str] = ()

@@ -47,6 +47,7 @@ class Pages:
 
 @cache
 def _files() -> dict[str, Path]:
+    """By name alone: the folders only keep order, and a script imports any other as "./name.js"."""
     return {path.name: path for path in _STATIC.rglob("*") if path.suffix in _TYPES}
 
 

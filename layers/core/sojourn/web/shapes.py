@@ -286,6 +286,7 @@ class Reply(TypedDict):
 class _Sent(TypedDict):
     at: str
     sender_text: str
+    file_names: list[str]
     scheduled: bool
     """A reminder or a schedule sent it."""
 

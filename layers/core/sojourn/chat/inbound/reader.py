@@ -52,6 +52,7 @@ class ChatReader:
                     **reply,
                     "at": rfc3339(message.arrived_at),
                     "sender_text": message.text,
+                    "file_names": [file.name for file in message.attachments],
                     "scheduled": bool(message.schedule),
                 },
             )

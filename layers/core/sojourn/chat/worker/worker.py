@@ -12,7 +12,7 @@ from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.channels.signs import Signs
 from sojourn.chat.config import Config
 from sojourn.chat.files import FileStore
-from sojourn.chat.material import UNKNOWN_ORIGIN
+from sojourn.chat.material import MAX_FILES, UNKNOWN_ORIGIN, Attachment
 from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Job
@@ -109,8 +109,8 @@ class Worker:
         """Without what only its turn needed."""
         must_be_sent = pipe and message.address and not self.channels.of(pipe).can_fetch
         delivered_at = None if must_be_sent or approval.must_be_fetched(message) else self.now()
-        message = replace(message, quoted=(), attachments=(), origin=UNKNOWN_ORIGIN, piece=None, joined=())
-        return replace(message, text=_kept_text(message), sender="", progress=None, delivered_at=delivered_at)
+        message = replace(_as_kept(message), quoted=(), origin=UNKNOWN_ORIGIN, piece=None, joined=())
+        return replace(message, sender="", progress=None, delivered_at=delivered_at)
 
     def _kept_until(self, message: Message) -> Instant:
         retention, longest = self.settings.retention_seconds * SECOND, self.settings.chat_max_seconds * SECOND
@@ -119,11 +119,12 @@ class Worker:
         return self.now() + (longest if message.command == Command.STRANGER else retention)
 
 
-def _kept_text(message: Message) -> str:
-    """The sender's text stays for the transcript, but only where /forget finds it, and where the record has room."""
+def _as_kept(message: Message) -> Message:
+    """The sender's text and file names stay for the transcript: only where /forget finds them, and as there is room."""
     if message.status == MessageStatus.FAILED and not message.session_id:
-        return ""
-    return message.text if len(message.answer.encode()) < _ROOMY_ANSWER_BYTES else clipped(message.text, 500)
+        return replace(message, text="", attachments=())
+    text = message.text if len(message.answer.encode()) < _ROOMY_ANSWER_BYTES else clipped(message.text, 500)
+    return replace(message, text=text, attachments=[Attachment(file.name) for file in message.attachments[:MAX_FILES]])
 
 
 def _stuck(error: Exception) -> Failure:

@@ -3,8 +3,8 @@
 import { Icon } from "./icons.js";
 import { html, useEffect, useRef, useState } from "./ui.js";
 
-// The server has limits of its own, and names them. More than this would not even reach it, as base64.
-const MOST_BYTES = 4 * 2 ** 20;
+// As base64, much more would not fit the 6 MB that a request may have. The server names its other limits itself.
+const MOST_BYTES = 4_000_000;
 
 const base64Of = (file) => new Promise((resolve, reject) => {
   const reader = new FileReader();
@@ -57,7 +57,7 @@ export function useFiles() {
   return { files: held.files, problem: held.problem, isLoading: held.loading > 0, add, take, remove, restore };
 }
 
-export const Files = ({ files, remove }) => files?.length > 0 && html`<ul class="plain files" aria-label="Attached files">
+export const Files = ({ files, remove }) => files.length > 0 && html`<ul class="plain files" aria-label="Attached files">
   ${files.map((file) => html`<li>
     <${Icon} name="clip" /><span>${file.name}</span>
     ${remove && html`<button type="button" class="quiet" aria-label=${`Remove ${file.name}`} onClick=${() => remove(file)}><${Icon} name="cross" /></button>`}

@@ -70,7 +70,7 @@ export function Composer({ conversation, say, returned }) {
   }
 
   const closeIfMoved = () => hasCaretMoved() && setMention(null);
-  const stop = () => conversation.unsent.at(-1)?.text === "/stop" || say({ text: "/stop" });
+  const stop = (event) => event.detail > 1 || conversation.unsent.at(-1)?.text === "/stop" || say({ text: "/stop" });
 
   return html`<form class="composer" onSubmit=${submit}>
     <ul id="mentions" role="listbox" aria-label="Agents to mention" hidden=${!offered.length}>

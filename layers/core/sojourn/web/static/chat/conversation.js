@@ -122,9 +122,8 @@ export class Conversation {
     const metadata = { message_guid: guid, in_reply_to: inReplyTo, attachments: files.length ? files : undefined };
     try {
       const accepted = await this.#ask("messages", {}, { sender_ref: this.#login.sender, text, metadata });
-      const attachments = files.map(({ name, media_type }) => ({ name, media_type }));
       this.withdraw(draft);
-      this.#learn({ ...accepted, at: new Date().toISOString(), sender_text: text, attachments });
+      this.#learn({ ...accepted, at: new Date().toISOString(), sender_text: text, file_names: files.map((file) => file.name) });
     } catch (problem) {
       draft.problem = problem;
       if (problem.code === "not_found" && this.agents) this.withdraw(draft); // It had arrived, and is forgotten by now.

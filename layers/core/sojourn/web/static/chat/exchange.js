@@ -48,7 +48,7 @@ function Reply({ conversation, message, say }) {
 export const Exchange = ({ conversation, message, isWaiting, say }) => html`<article class="exchange">
   ${message.scheduled
     ? html`<p class="scheduled"><${Icon} name="clock" /><span><strong>Scheduled</strong> ${message.sender_text}</span></p>`
-    : html`<${Mine} text=${message.sender_text} files=${message.attachments} />`}
+    : html`<${Mine} text=${message.sender_text} files=${message.file_names.map((name) => ({ name }))} />`}
   ${message.status === "queued"
     ? html`<${Working} progress=${message.progress} isWaiting=${isWaiting} />`
     : html`<${Reply} conversation=${conversation} message=${message} say=${say} />`}
