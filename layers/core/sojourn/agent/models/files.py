@@ -34,9 +34,9 @@ def is_text(media_type: str) -> bool:
 
 
 def text_of(data: bytes) -> str:
-    from bs4 import UnicodeDammit
+    import chardet
 
-    return UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup or ""
+    return data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace")
 
 
 def _as_text(said: Said, keep: Collection[str]) -> Said:
