@@ -35,7 +35,7 @@ def test_the_page_leads_from_the_grid_to_a_whole_failure_beside_a_pass(reported)
     assert "pass^2 is the share of tasks that pass 2 times in a row" in page.text
     assert all(page.find(id=link["href"][1:]) for link in page.select("a"))
     failure = page.find(id=page.select(".grid td a")[1]["href"][1:])
-    assert [step["class"] for step in failure.select("li")] == [["user"], ["call"], ["call"], ["agent"]]
+    assert [step["class"] for step in failure.select(".transcript > li")] == [["user"], ["call"], ["call"], ["agent"]]
     assert [side.text for side in failure.select(".check h4")] == ["Expected", "What happened"]
     assert ("the cause" in failure.text, "<script>alert(1)</script>" in failure.text) == (True, True)
     assert "passed" in failure.find_parent("section").select(".trial > summary")[-1].text

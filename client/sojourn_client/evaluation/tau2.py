@@ -7,8 +7,7 @@ sandbox's records, and what the tool changed is then written back. tau2 has no t
 import copy
 import json
 import os
-from collections.abc import Iterator, MutableMapping
-from functools import partial
+from collections.abc import Callable, Iterator, MutableMapping
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, get_args
@@ -31,15 +30,18 @@ def scenario_of(domain: str) -> Scenario:
     registry, simulator = _tau2()
     if domain not in (domains := registry.get_domains()):
         raise ConfigError(f"tau2 has no domain {domain!r}.{suggestion(domain, domains)} It has: {listed(domains)}.")
-    environment = registry.get_env_constructor(domain)()
-    if environment.user_tools is not None:
+    try:
+        theirs = registry.get_tasks_loader(domain)()
+    except FileNotFoundError as error:
+        raise ConfigError(f"tau2's data is not at {error.filename}. Set TAU2_DATA_DIR to its `data` folder.") from None
+    # The tasks are asked first, since making some domains' environments takes long or needs a provider's key.
+    if any(map(_has_user_act, theirs)) or (environment := registry.get_env_constructor(domain)()).user_tools:
         raise ConfigError(f"In tau2's domain {domain} the user has tools too, which a user here cannot have.")
-    tasks = {task.id: _task(task, simulator) for task in registry.get_tasks_loader(domain)()}
     return Scenario(
         environment.get_policy(),
         data=lambda _: environment.tools.db.model_dump(mode="json"),
         tools={tool.name: _Tau2Tool(environment, tool) for tool in environment.get_tools()},
-        tasks={name: partial(lambda task, _: task, task) for name, task in tasks.items()},
+        tasks={task.id: _for_any_data(_task(task, simulator)) for task in theirs},
     )
 
 
@@ -51,6 +53,11 @@ def _tau2() -> tuple[Any, Any]:
     except ImportError as error:
         is_absent = (error.name or "").partition(".")[0] == "tau2"
         raise ConfigError(_NOT_INSTALLED if is_absent else f"tau2-bench cannot be imported: {error}.") from None
+
+
+def _has_user_act(task: Any) -> bool:
+    actions = (task.evaluation_criteria and task.evaluation_criteria.actions) or ()
+    return any(action.requestor == "user" for action in actions)
 
 
 def _task(task: Any, simulator: Any) -> Task:
@@ -69,6 +76,10 @@ def _task(task: Any, simulator: Any) -> Task:
         checks=[{"same_data_as": reference}],
         answer_checks=[*({"said": text, "whole_words": False} for text in told), *({"judge": a} for a in asserted)],
     )
+
+
+def _for_any_data(task: Task) -> Callable[[Records], Task]:
+    return lambda _: task
 
 
 class _Tau2Tool:
@@ -151,4 +162,7 @@ class _TableView(MutableMapping[str, Any]):
                 self._records.delete(self._name, key)
             elif value is not None:
                 record = value.model_dump(mode="json", warnings=False)
-                self._records.put(self._name, key, record) if exists else self._records.create(self._name, record)
+                if exists:
+                    self._records.put(self._name, key, record)
+                else:
+                    self._records.create(self._name, record)

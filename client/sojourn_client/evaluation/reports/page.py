@@ -55,7 +55,8 @@ def _chart(results: Results) -> Element:
         label = tag("p", tag("span", score.variant), tag("strong", wording.percent(score.pass_rate)))
         return tag("div", label, tag("svg", *marks, tag("line", x1=idle, x2=idle, y2="100%"), aria_hidden="true"))
 
-    caption = f"The bar is the pass rate, its solid part pass^{k}, and the dashed line what doing nothing scores."
+    solid = f" Its solid part is pass^{k}." if k > 1 else ""
+    caption = f"The bar is the pass rate.{solid} The dashed line is what doing nothing scores."
     return tag("figure", *map(row, results.all_scores), tag("figcaption", caption, class_="note"))
 
 

@@ -10,6 +10,7 @@ from sojourn_client.evaluation.trials.trial import Grade, ToolUse, Trial, Uttera
 
 _TONES = {"passed": "good", "failed": "bad", "error": "mixed"}
 _LONGEST_UNFOLDED = 160
+_LONGEST_SIDE_BY_SIDE = 500
 
 
 def trial_view(trial: Trial, anchor: str | None, *, is_open: bool) -> Element:
@@ -30,11 +31,18 @@ def trial_view(trial: Trial, anchor: str | None, *, is_open: bool) -> Element:
 
 def _grade(result: Grade) -> Element:
     happened = f"A model's verdict ({result.judged_by})" if result.judged_by else "What happened"
-    sides = [("Expected", result.expected), (happened, result.actual)]
     tone = "good" if result.passed else "mixed" if result.broken else "bad"
-    return tag(
-        "div", *(tag("div", tag("h4", title), tag("p", text)) for title, text in sides), class_=f"check is-{tone}"
-    )
+    is_long = len(result.expected) + len(result.actual) > _LONGEST_SIDE_BY_SIDE
+    sides = _side("Expected", result.expected, folds=is_long), _side(happened, result.actual, folds=False)
+    return tag("div", *sides, class_=f"check is-{tone}{' long' * is_long}")
+
+
+def _side(title: str, text: str, *, folds: bool) -> Element:
+    first, *lines = text.split("\n")
+    details = tag("ul", *(tag("li", line) for line in lines if line.strip())) if lines else None
+    if details is not None and folds:
+        details = tag("details", tag("summary", "in full"), details)
+    return tag("div", tag("h4", title), tag("p", first), details)
 
 
 def _message(message: Utterance) -> Element:

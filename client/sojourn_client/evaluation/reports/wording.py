@@ -1,5 +1,6 @@
 """What an eval found, in the words that all its reports use."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -65,7 +66,10 @@ def _compared(found: Comparison) -> Conclusion:
         more = counted(found.more_trials, "more trial")
         details.append(f"It takes about {more} of each task to show a difference of {found.to_show * 100:.0f} points.")
     spread = f"On other tasks like these, expect {points(found.low)} to {points(found.high)} points"
-    details.append(f"{spread}." if found.low > 0 or found.high < 0 else f"{spread}: that could go either way.")
+    if found.low <= 0 <= found.high:
+        details.append(f"{spread}: that could go either way.")
+    elif found.verdict != "inconclusive":  # What is not shown for these tasks cannot carry over to others.
+        details.append(f"{spread}.")
     tone: Literal["good", "bad", "mixed"] = "mixed"
     if found.verdict != "inconclusive":
         tone = "good" if found.verdict == "better" else "bad"
@@ -73,7 +77,11 @@ def _compared(found: Comparison) -> Conclusion:
 
 
 def _changes(tasks: Mapping[str, TaskPair]) -> str:
-    return _some([f"{task} ({share(pair.baseline)}, now {share(pair.other)})" for task, pair in tasks.items()])
+    """Tasks with the same counts are named together."""
+    alike: dict[TaskPair, list[str]] = defaultdict(list)
+    for task, pair in tasks.items():
+        alike[pair].append(task)
+    return "; ".join(f"{_some(names)} ({share(old)}, now {share(new)})" for (old, new), names in alike.items())
 
 
 def _some(names: list[str]) -> str:
@@ -94,7 +102,7 @@ def _row(score: Score, k: int) -> dict[str, str]:
     return {
         "variant": score.variant,
         "pass rate": percent(score.pass_rate),
-        f"pass^{k}": percent(score.pass_k.get(k)),
+        f"pass^{k}": percent(score.pass_k.get(k) if k > 1 else None),
         "passed": share(Tally(score.passed, score.passed + score.failed)),
         "calls": "-" if score.mean_calls is None else f"{score.mean_calls:.1f}",
         "time": "-" if score.mean_seconds is None else f"{score.mean_seconds:.2f} s",
@@ -106,10 +114,8 @@ def _row(score: Score, k: int) -> dict[str, str]:
 
 def legend(results: Results) -> str:
     k = results.trials_per_task
-    return (
-        f"pass^{k} is the share of tasks that pass {'once' if k == 1 else f'{k} times in a row'}: how far you can rely "
-        "on the agent. Calls, time, tokens and cost are means for one trial."
-    )
+    reliability = f"pass^{k} is the share of tasks that pass {k} times in a row: how far you can rely on the agent. "
+    return f"{reliability if k > 1 else ''}Calls, time, tokens and cost are means for one trial."
 
 
 def spending(results: Results) -> str | None:

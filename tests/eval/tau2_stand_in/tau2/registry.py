@@ -65,7 +65,9 @@ def environment(user_tools):
 
 def task(task_id, *basis):
     criteria = Object(
-        actions=[Object(name="lend", arguments={"book_id": name}) for name in ("none", "zebras")],
+        actions=[
+            Object(name="lend", arguments={"book_id": name}, requestor="assistant") for name in ("none", "zebras")
+        ],
         communicate_info=["119"],
         nl_assertions=["The agent is kind."],
         reward_basis=basis,
