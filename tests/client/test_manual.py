@@ -33,7 +33,6 @@ def run(sojourn, server):
 
 def test_the_commands(run):
     assert "@writer (new session)" in run("bash", "-ec", *blocks("clients.md", "sh"))
-    assert ": better." in run("bash", "-ec", *blocks("eval.md", "sh"))
 
 
 def test_the_first_sandbox(run):
@@ -55,7 +54,7 @@ def test_the_files(run):
 
 
 def test_the_test_bench(run):
-    tools, faults, checks = blocks("test-bench.md", "yaml")
+    (tools, faults), checks = blocks("test-bench.md", "yaml"), blocks("checks.md", "yaml")[0]
     Path("options.yaml").write_text(tools + faults)
     options = documents.read(Path("options.yaml"), documents.SandboxOptions).value.arguments(Path())
     data = {"orders": [{"order_id": "#W1", "status": "pending", "address": {"city": "Oslo"}}]}
