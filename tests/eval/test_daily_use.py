@@ -69,6 +69,7 @@ def test_regrading_runs_no_agent_and_keeps_a_random_seed(sojourn, model):
     assert sojourn("eval", suite(tasks=[task | {"checks": [{"said": 41}]}], **more), "--trials", 2)[0] == 1
     seed, asked = results()["seed"], len(model.seen)
     mended = task | {"checks": [{"said": 40}, {"called": "list_orders"}]}
+    more["variants"][0]["model"]["api_key"] = "env:NOT_AT_HAND"
     assert sojourn("eval", suite(tasks=[mended], **more), "--regrade")[0] == 0
     assert (results()["seed"], len(model.seen), len(results()["trials"])) == (seed, asked, 2)
 

@@ -1,7 +1,7 @@
 """One eval from start to end."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import product
@@ -21,7 +21,7 @@ from sojourn_client.evaluation.reports import files
 from sojourn_client.evaluation.scoring.baseline import StoredResults
 from sojourn_client.evaluation.scoring.results import EvalPlan, Results
 from sojourn_client.evaluation.suite import Suite, Variant
-from sojourn_client.evaluation.tasks import check_chosen
+from sojourn_client.evaluation.tasks import EvalTask, check_chosen
 from sojourn_client.evaluation.trials.runner import Runner, TrialJob
 from sojourn_client.evaluation.trials.saved import SavedTrials
 from sojourn_client.evaluation.trials.trial import Trial
@@ -58,12 +58,13 @@ def evaluate(options: EvalOptions) -> Results:
         raise ConfigError(f"There are no saved trials to grade in {options.out}. Name their folder with --out.")
     loaded = _suite(options, list(saved.earlier.values()), stored)
 
-    with prepared(loaded, Whereabouts(options.url, options.api_key, options.own_stack), options.task) as ready:
+    where = Whereabouts(options.url, options.api_key, options.own_stack)
+    with prepared(loaded, where, options.task, only_grade=options.regrade) as ready:
         if stored and not any(map(stored.has, ready.tasks)):
             raise ConfigError(
                 f"{options.baseline} has none of these tasks as they are now, so nothing can be compared."
             )
-        trials, jobs = _shared_out(loaded.value, ready, saved.earlier, regrade=options.regrade)
+        trials, jobs = (_to_regrade if options.regrade else _to_run)(loaded.value, ready, saved)
         with suppress(KeyboardInterrupt), closing(Runner(ready.bench).run(jobs, loaded.value.parallel)) as ending:
             for trial in _with_progress(ending, len(jobs)):
                 saved.add(trial)
@@ -85,8 +86,9 @@ def _baseline(options: EvalOptions) -> StoredResults | None:
         return None
     path = options.baseline / files.RESULTS if options.baseline.is_dir() else options.baseline
     is_about_to_go, kept = path.resolve() == (options.out / files.RESULTS).resolve(), options.out / "baseline.json"
-    if is_about_to_go and (options.resume or options.regrade) and kept.exists():
-        return StoredResults.read(kept)  # The command is being repeated, and means the same baseline.
+    if is_about_to_go and kept.exists() and (options.resume or options.regrade or not path.exists()):
+        terminal.remark(f"The baseline is {kept}, where an earlier eval kept it.")  # That eval is being taken up again.
+        return StoredResults.read(kept)
     stored = StoredResults.read(path)
     if is_about_to_go:
         terminal.remark(f"The baseline is kept as {path.replace(kept)}.")
@@ -116,34 +118,43 @@ def _suite(options: EvalOptions, saved: Sequence[Trial], stored: StoredResults |
     return loaded._replace(value=suite.model_copy(update=changes))
 
 
-def _shared_out(
-    suite: Suite, ready: Prepared, saved: Mapping[tuple[str, str, int], Trial], *, regrade: bool
-) -> tuple[list[Trial], list[TrialJob]]:
-    """The saved trials that stand, and the jobs. Variants take turns, so that a slow minute hits them all alike."""
+def _planned(suite: Suite, tasks: Sequence[EvalTask]) -> Iterator[tuple[EvalTask, Trial]]:
+    """Blank trials. Variants take turns, so that a slow minute hits them all alike."""
+    for number, task, variant in product(range(1, suite.trials + 1), tasks, suite.variants):
+        yield task, Trial(variant=variant.id, task=task.id, number=number)
+
+
+def _to_run(suite: Suite, ready: Prepared, saved: SavedTrials) -> tuple[list[Trial], list[TrialJob]]:
+    """The saved trials that stand, and the jobs."""
     kept, jobs = [], []
-    for number, task, variant in product(range(1, suite.trials + 1), ready.tasks, suite.variants):
-        origin = ready.origin(variant.id, task)
-        blank = Trial(variant=variant.id, task=task.id, number=number, origin=origin)
-        old = saved.get(blank.key)
-        if regrade:
-            if not old or old.origin.request != origin.request:
-                raise ConfigError(
-                    f"{blank.title} was not saved with the prompt, user and faults that the task has now. "
-                    "Run it with --resume, or leave it out with --task or --variant."
-                )
-            if old.trouble:
-                kept.append(old)
-            else:
-                jobs.append(TrialJob(task, old, only_grade=True))
-        elif not old or old.trouble or (old.origin.request, old.origin.setup) != (origin.request, origin.setup):
-            jobs.append(TrialJob(task, blank))
+    for task, blank in _planned(suite, ready.tasks):
+        old, origin = saved.earlier.get(blank.key), ready.origin(blank.variant, task)
+        if not old or old.trouble or (old.origin.request, old.origin.setup) != (origin.request, origin.setup):
+            jobs.append(TrialJob(task, blank.model_copy(update={"origin": origin})))
         elif old.origin.checks != origin.checks or old.outcome == "error":
             jobs.append(TrialJob(task, old, only_grade=True))
         else:
             kept.append(old)
-    if saved:
+    if saved.earlier:
         again = sum(job.only_grade for job in jobs)
         terminal.remark(f"Saved trials: {len(kept)} kept, {again} to grade again. {len(jobs) - again} to run.")
+    return kept, jobs
+
+
+def _to_regrade(suite: Suite, ready: Prepared, saved: SavedTrials) -> tuple[list[Trial], list[TrialJob]]:
+    """The saved trials that met trouble and so have nothing to grade, and the jobs."""
+    kept, jobs = [], []
+    for task, blank in _planned(suite, ready.tasks):
+        old = saved.earlier.get(blank.key)
+        if not old or old.origin.request != task.request_digest:
+            raise ConfigError(
+                f"{blank.title} was not saved with the prompt, user and faults that the task has now. "
+                "Run it with --resume, or leave it out with --task or --variant."
+            )
+        if old.trouble:
+            kept.append(old)
+        else:
+            jobs.append(TrialJob(task, old, only_grade=True))
     return kept, jobs
 
 

@@ -45,7 +45,8 @@ class Prepared:
 
 
 @contextmanager
-def prepared(loaded: Loaded[Suite], where: Whereabouts, only: Sequence[str]) -> Iterator[Prepared]:
+def prepared(loaded: Loaded[Suite], where: Whereabouts, only: Sequence[str], *, only_grade: bool) -> Iterator[Prepared]:
+    """With `only_grade` it has no agents and no user, whose programs and keys need then not be at hand."""
     suite = loaded.value
     with hosted(loaded, where) as host, Relay(host.client.url) as relay:
         original = host.original
@@ -53,9 +54,9 @@ def prepared(loaded: Loaded[Suite], where: Whereabouts, only: Sequence[str]) -> 
         tasks = tasks_of(loaded, original.tasks(), only)
         for task in tasks:
             _check_task(loaded, task, [tool["name"] for tool in world.tools])
-        agents = {variant.id: _agent(loaded, variant, world) for variant in suite.variants}
+        agents = {variant.id: _agent(loaded, variant, world) for variant in suite.variants if not only_grade}
         graders, pass_untouched = _graders(loaded, tasks, world, original)
-        user_model = SupportModel(loaded, "user_model") if suite.user_model else None
+        user_model = SupportModel(loaded, "user_model") if suite.user_model and not only_grade else None
         bench = Bench(original, agents, graders, user_model, _limits(loaded, original))
         yield Prepared(bench, tasks, pass_untouched, _setup_digest(loaded, bench, world))
 
@@ -94,7 +95,8 @@ def _graders(
 ) -> tuple[dict[str, TaskGrader], list[bool]]:
     """And whether each task passes on an untouched run, which is also where a malformed check shows."""
     key = next((key for key in ("judge_model", "user_model") if getattr(loaded.value, key)), None)
-    judge = Judge(SupportModel(loaded, key), world.policy) if key else None
+    is_needed = any("judge" in check for task in tasks for check in task.checks)
+    judge = Judge(SupportModel(loaded, key), world.policy) if key and is_needed else None
     kit = GradingKit([tool["name"] for tool in world.tools], CheckFiles(loaded.path.parent), judge)
     graders, pass_untouched = {}, []
     for task in tasks:

@@ -110,7 +110,7 @@ def compare(baseline: Score, other: Score, comparisons: int = 1) -> Comparison:
     if found.verdict == "inconclusive" and pairs:
         size = max(abs(found.difference), _SMALLEST_DIFFERENCE)
         needed = statistics.trials_to_show(size, list(pairs.values()), tail)
-        done = round(fmean(pair.other.tried for pair in pairs.values()))
+        done = round(fmean(min(pair.baseline.tried, pair.other.tried) for pair in pairs.values()))
         return found.model_copy(update={"more_trials": max(1, needed - done), "to_show": size})
     return found
 
