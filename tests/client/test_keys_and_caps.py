@@ -105,6 +105,14 @@ def test_the_commands_take_a_key_and_keep_it_nowhere(sojourn, server):
     assert [path for path in Path().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
 
 
+def test_the_agent_under_test_does_not_inherit_the_key(sojourn, monkeypatch):
+    monkeypatch.setenv("SOJOURN_API_KEY", KEY)
+    Path("suite.yaml").write_text(SUITE.replace("[echo, done]", "[sh, -c, 'env > seen']"))
+    assert sojourn("eval", "suite.yaml")[0] == 0
+    seen = Path("seen").read_text()
+    assert ("SOJOURN_MCP_URL" in seen, KEY in seen) == (True, False)
+
+
 def test_git_does_not_pick_up_a_remembered_token(sojourn):
     sojourn("sandbox", "new", "--api-key", KEY)
     subprocess.run(["git", "init", "-q"], check=True)

@@ -65,12 +65,14 @@ class CommandAgent:
         """The exit code, or None if the program had to be stopped."""
         files["stdin"].write_text(facts["prompt"], "utf-8")
         values = {name: value.replace("\0", "") for name, value in facts.items()}  # No argument can hold that.
+        # The agent under test needs only its run's address. The API key would let it make sandboxes without a cap.
+        inherited = {name: value for name, value in os.environ.items() if name != "SOJOURN_API_KEY"}
         own = {name: filled(value, values) for name, value in self._variant.env.items()}
         with files["stdin"].open("rb") as stdin, files["stdout"].open("wb") as out, files["stderr"].open("wb") as err:
             process = subprocess.Popen(  # noqa: S603
                 [filled(word, values | {"python": sys.executable}) for word in self._command],
                 cwd=self._folder,
-                env=os.environ | own | {f"SOJOURN_{name.upper()}": value for name, value in values.items()},
+                env=inherited | own | {f"SOJOURN_{name.upper()}": value for name, value in values.items()},
                 stdin=stdin,
                 stdout=out,
                 stderr=err,
