@@ -53,10 +53,11 @@ soak: .venv/.dev ## Simulated schedules, their mutants, 32 processes on one tabl
 deployment: .venv/.dev $(SAM) $(CLOUD) ## sam build, sam deploy to ministack, and sam local without Docker; needs python3.13
 	$(BIN)/pytest tests/deployment
 
-bench: .venv/.dev .tools/peers-tools/.ready .tools/peers-chat/.ready ## Sojourn beside its peers; needs Linux
+PEERS := $(foreach kind,tools chat eval twin,.tools/peers-$(kind)/.ready)
+BUILD_LAYER := $(MAKE) --silent -f ../Makefile LAYER_PYTHON="$(CURDIR)/$(BIN)/python" LAYER_MACHINE=$$(uname -m)
+bench: .venv/.dev $(PEERS) .tools/models-layer/.ready ## Sojourn beside its peers; needs Linux and Node 22
 	rm -rf .tools/layer
-	$(MAKE) --silent -C layers/core -f ../Makefile build-CoreLayer \
-		ARTIFACTS_DIR="$(CURDIR)/.tools/layer" LAYER_PYTHON="$(CURDIR)/$(BIN)/python" LAYER_MACHINE=$$(uname -m)
+	$(BUILD_LAYER) -C layers/core build-CoreLayer ARTIFACTS_DIR="$(CURDIR)/.tools/layer"
 	$(BIN)/python -m benchmarks $(ROWS)
 
 bench-wide: .venv/.dev ## Every feature through every interface, at three sizes; needs Chromium
@@ -101,6 +102,7 @@ requirements: ## Compile the pinned requirements files
 	$(COMPILE) --python-version 3.11 --group frameworks -o requirements/frameworks.txt
 	$(COMPILE) --python-version 3.11 --group peers-tools -o requirements/peers-tools.txt
 	$(COMPILE) --python-version 3.11 --group peers-chat -o requirements/peers-chat.txt
+	$(COMPILE) --python-version 3.11 --group peers-eval -o requirements/peers-eval.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sojourn needs Python 3.11 or newer: make PYTHON=...")'
@@ -123,6 +125,16 @@ $(CLOUD): requirements/cloud.txt
 .tools/%/.ready: requirements/%.txt | $(BIN)/pip
 	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-deps --requirement $<
+	@touch $@
+
+.tools/models-layer/.ready: layers/models/requirements.txt | $(BIN)/pip
+	rm -rf $(@D)
+	$(BUILD_LAYER) -C layers/models build-ModelsLayer ARTIFACTS_DIR="$(CURDIR)/$(@D)"
+	@touch $@
+
+# Without its scripts, one of which would report the install.
+.tools/peers-twin/.ready:
+	npm install --prefix $(@D) --no-audit --no-fund --no-update-notifier --ignore-scripts @stoplight/prism-cli@5.16.0
 	@touch $@
 
 tests/conformance/node_modules: tests/conformance/package.json
