@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 
 import pytest
 
@@ -84,6 +85,86 @@ def test_search_create_delete_and_returns(app):
     assert (sandbox.call("drop", id="B"), sandbox.error("drop", id="B")) == ("shipped", "rejected: No such order.")
 
 
+def test_nested_arguments_times_new_ids_and_appending(app):
+    add = tool(
+        "add",
+        "create",
+        optional={"to": {"type": "object"}},
+        record={"city": "$to.address.city"},
+        defaults={"status": "pending", "city": "Oslo", "at": "$now", "day": "$now.date"},
+        new_ids={"id": "ord_{hex:8}", "number": "{number}"},
+    )
+    note = tool("note", "update", ["id", "text"], id="$id", append={"notes": {"text": "$text", "at": "$now.seconds"}})
+    sandbox = app.sandbox(ORDERS, tools=[add, note])
+    first, second = sandbox.call("add", to={"address": {"city": "Rome"}}), sandbox.call("add")
+    usual = {"status": "pending", "day": "2026-06-15"}
+    assert first == usual | {"id": first["id"], "number": 1, "city": "Rome", "at": "2026-06-15T09:00:00Z"}
+    assert second == usual | {"id": second["id"], "number": 2, "city": "Oslo", "at": "2026-06-15T09:01:00Z"}
+    assert re.fullmatch("ord_[0-9a-f]{8}", first["id"])
+    assert first["id"] < second["id"]
+    sandbox.call("note", id="A", text="one")
+    notes = sandbox.call("note", id="A", text="two")["notes"]
+    assert notes == [{"text": "one", "at": 1781514120}, {"text": "two", "at": 1781514180}]
+
+
+def test_an_argument_named_now_is_still_that_argument(app):
+    sandbox = app.sandbox(ORDERS, tools=[tool("add", "create", optional={"now": {}}, record={"at": "$now", "n": 1})])
+    assert (sandbox.call("add", now="soon")["at"], "at" in sandbox.call("add")) == ("soon", False)
+
+
+def test_parents_paging_envelopes_and_fixed_answers(app):
+    data = ORDERS | {"lines": [{"id": n, "order": "A" if n < 5 else "B"} for n in range(7)]}
+    lines = tool(
+        "lines",
+        "search",
+        ["order"],
+        {"skip": {"type": "integer"}},
+        collection="lines",
+        parents=[{"collection": "orders", "id": "$order"}],
+        where={"order": "$order"},
+        paging={"offset": "$skip", "default_size": 2},
+        returns="id",
+        answer={"of": "$order", "ids": "$result", "total": "$paging.total", "next": "$paging.next_offset"},
+    )
+    ping = tool("ping", "fixed", ["word"], collection=None, answer={"echo": "$word", "price": "$$5"})
+    sandbox = app.sandbox(data, tools=[lines, ping])
+    assert sandbox.call("lines", order="A") == {"of": "A", "ids": [0, 1], "total": 5, "next": 2}
+    assert sandbox.call("lines", order="A", skip=4) == {"of": "A", "ids": [4], "total": 5, "next": None}
+    assert sandbox.error("lines", order="C").startswith("record_not_found: 'orders' has no record 'C'")
+    assert sandbox.call("ping", word="hi") == {"echo": "hi", "price": "$5"}
+    assert [operation["mode"] for operation in sandbox.made["operations"]] == ["stateful", "canned"]
+
+
+def test_a_shape_fits_the_answer_and_leaves_the_record_alone(app):
+    properties = {
+        "status": {"enum": ["PENDING"]},
+        "total": {"type": "string"},
+        "address": {"type": "string"},
+        "paid": {"type": "boolean"},
+        "currency": {"default": "EUR"},
+    }
+    shape = {"properties": properties, "required": ["paid", "currency"], "additionalProperties": False}
+    sandbox = app.sandbox(ORDERS, tools=[GET | {"shape": shape}])
+    assert sandbox.call("get_order", order_id="A") == {
+        "status": "PENDING",
+        "total": "5",
+        "paid": False,
+        "currency": "EUR",
+    }
+    assert sandbox.records("orders")["A"] == ORDERS["orders"][0]
+
+
+def test_a_result_that_breaks_its_output_schema_is_an_error_and_changes_nothing(app):
+    promise = {"type": "object", "properties": {"total": {"type": "string"}}}
+    listing = {"type": "object", "properties": {"result": {"type": "array"}}, "required": ["result"]}
+    sandbox = app.sandbox(ORDERS, tools=[MOVE | {"outputSchema": promise}, tool("all", "search", outputSchema=listing)])
+    answer = sandbox.mcp_call("move_order", {"order_id": "A", "city": "Rome"})
+    assert (answer["isError"], answer["content"][0]["text"].startswith("invalid_result")) == (True, True)
+    [entry] = sandbox.trace()
+    assert (entry["ok"], entry["changes"], "`total`" in entry["error"]["message"]) == (False, [], True)
+    assert sandbox.call("all") == ORDERS["orders"]
+
+
 def schema(**more):
     return GET | {"inputSchema": GET["inputSchema"] | more}
 
@@ -106,6 +187,13 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 4} for n in ran
         ([GET | {"require": {"state": "x"}}], "Did you mean 'status'?"),
         ([GET | {"require": {"status": {"like": "x"}}}], "unknown operator"),
         ([MOVE | {"changes": {"address.city": "$city"}}], "nest it instead"),
+        ([GET | {"answer": {"a": "$paging.total"}}], "`answer` uses $paging.total"),
+        ([GET | {"answer": ["$result"] * 21}], "more than 20 times"),
+        ([GET | {"parents": [{"collection": "shops", "id": 1}]}], "no collection 'shops'"),
+        ([GET | {"shape": {"required": 1}}], "`shape` is not a JSON Schema"),
+        ([GET | {"http": {"method": "GET", "path": "/orders/{id}"}}], "`http.path` uses $id"),
+        ([GET | {"http": {"method": "GET", "path": "/orders", "status": 302}}], "`tools.0.http.status`"),
+        ([tool("add", "create", record={}, new_ids={"id": "ord"})], "`new_ids.id` should be"),
         ([schema(required=[])], "the schema must require it"),
         ([schema(type="array")], '"type": "object"'),
         ([schema(minProperties="many")], "not a usable JSON Schema"),

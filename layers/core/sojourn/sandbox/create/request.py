@@ -83,7 +83,8 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
         from sojourn.sandbox.tools.declared import checking, report, shelves
 
         tools = twin.tools if twin else checking.read(wish.tools or [])
-        checking.check(tools, data, fields=twin is None)
+        if not twin:  # Its tools are checked, and may name fields that the caller's data lacks.
+            checking.check(tools, data)
         parts |= shelves.shelve(tools)
         tool_names = [tool.name for tool in tools]
         if operations := (report.storable(twin.operations) if twin else report.of_own(tools)):

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from random import Random
 
+from sojourn import timeouts
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.tools.declared.placeholders import literal
 from sojourn.sandbox.tools.declared.spec import Paging, Template
@@ -17,11 +19,11 @@ _YES = frozenset("ok success deleted succeeded".split())
 _FACTS = {
     name: fact
     for fact, names in {
-        "total": "total totalcount totalitems totalresults totalrecords totalelements totalentries totalsize count",
+        "total": "total totalcount totalitems totalresults totalrecords totalelements totalentries itemstotal count",
         "size": "limit perpage pagesize size itemsperpage maxresults",
         "offset": "offset skip start startat",
         "number": "page currentpage pagenumber number",
-        "pages": "pages totalpages pagecount lastpage",
+        "pages": "pages totalpages pagestotal pagecount lastpage",
         "more": "more hasmore hasnext hasnextpage moreresults truncated istruncated",
         "first_id": "firstid",
         "last_id": "lastid",
@@ -29,6 +31,8 @@ _FACTS = {
     for name in names.split()
 }
 _MESSAGES = frozenset("message detail description errormessage errordescription msg error title reason".split())
+_OF_AN_ERROR = _MESSAGES | {"code", "status", "statuscode", "type", "object", "name", "ok", "success"}
+_MOST_MEMBERS = 30
 _URLS = frozenset("url uri href link links".split())
 
 
@@ -68,7 +72,7 @@ def error_bodies(operation: ApiOperation, now: datetime, elsewhere: Mapping[str,
     """By status. Where the operation describes no error, it answers as the rest of the API does."""
     bodies = {
         status.lower(): _error(schema, "", Sampler(Random(0), now), 4)
-        for status, schema in operation.errors.items()
+        for status, schema in islice(operation.errors.items(), _MOST_MEMBERS)
         if schema and (schema.members or schema.type in ("array", "string"))
     }
     usual = next((bodies[status] for status in ("default", "4xx", "400", "404", *bodies) if status in bodies), None)
@@ -81,12 +85,12 @@ def error_bodies(operation: ApiOperation, now: datetime, elsewhere: Mapping[str,
     }
 
 
-def error_statuses(operation: ApiOperation) -> dict[str, int]:
+def error_statuses(operation: ApiOperation, makes_records: bool) -> dict[str, int]:
     """Where the document has another status in place of the usual one."""
     documented = operation.errors.keys()
     invalid = 422 if "422" in documented and "400" not in documented else 400
     statuses = {"invalid_arguments": invalid} if invalid != 400 else {}
-    if "409" not in documented and not documented.isdisjoint(["400", "422"]):
+    if makes_records and "409" not in documented and not documented.isdisjoint(["400", "422"]):
         statuses |= {"duplicate_id": 422 if "422" in documented else 400}
     return statuses
 
@@ -105,7 +109,9 @@ def _beside(way: tuple[str, ...], schema: Schema, key: str, paging: Paging | Non
     if name in ("object", "type", "kind", "status") and allows(schema, schema.example):
         return literal(schema.example)
     if len(way) < 3 and name not in ("error", "errors"):
-        inner = {one: _beside((*way, one), found, key, paging) for one, found in schema.members.items()}
+        timeouts.check()
+        members = islice(schema.members.items(), _MOST_MEMBERS)
+        inner = {one: _beside((*way, one), found, key, paging) for one, found in members}
         return {one: template for one, template in inner.items() if template is not None} or None
     return None
 
@@ -139,12 +145,12 @@ def _paging_fact(way: tuple[str, ...], schema: Schema, paging: Paging) -> str | 
 def _error(schema: Schema, name: str, sampler: Sampler, depth: int) -> Template:
     schema, plain = schema.main, bare(name)
     if schema.type == "object" and depth:
-        members = list(schema.properties.items())[:30]
-        wanted = {*_MESSAGES, "errors", "code", "status", "statuscode", "type", "object", "name", "ok", "success"}
         return {
             one: _error(found, one, sampler, depth - 1)
-            for one, found in members
-            if one in schema.required or (bare(one) in wanted and found.type)
+            for one, found in islice(schema.properties.items(), _MOST_MEMBERS)
+            if one in schema.required
+            or bare(one) in (_OF_AN_ERROR if found.is_scalar else ("error", "errors", "detail"))
+            if one in schema.required or found.type
         }
     if schema.type == "array" and depth and plain in ("errors", "detail", ""):
         return [_error(schema.element, "error", sampler, depth - 1)]

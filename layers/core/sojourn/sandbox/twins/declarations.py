@@ -7,11 +7,11 @@ from random import Random
 
 from sojourn import jsontext
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.tools.declared import schema_limits
+from sojourn.sandbox.tools.declared import schema_limits, shaping
 from sojourn.sandbox.tools.declared.placeholders import literal, name_in
 from sojourn.sandbox.tools.declared.spec import Declaration, Paging, Template
 from sojourn.sandbox.twins import answers, fields, json_schemas, searches
-from sojourn.sandbox.twins.inference.envelopes import Located, list_in, record_in, written_by
+from sojourn.sandbox.twins.inference.envelopes import Located, given_to_make, list_in, made_in, record_in, written_by
 from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import Schema
@@ -91,18 +91,21 @@ class _Tool:
         is_usable = isinstance(example, dict | list) and len(jsontext.dump(example)) < _MAX_EXAMPLE_BYTES
         if is_usable and not self._operation.answer_is_promised:
             return {"answer": literal(example)}
+        if is_usable and (shape := json_schemas.shape(answer, self._conventions.now)):
+            return {"answer": literal(shaping.fitted(example, shape))}  # Examples often break their own schema.
         return {"answer": literal(self._sampler.value(answers.confirming(answer)))}
 
     def _search(self, resource: Resource) -> JsonObject:
         operation = self._operation
         given = searches.understood([one for one in operation.parameters if one.name not in self._placing], resource)
         self._ignored = given.ignored
-        # A default that would hide the records that were just made is no help.
+        # A filter's default counts only if it lets through the records that were just made.
         fresh = fields.defaults([], resource)
         for parameter in operation.parameters:
             default = parameter.schema.default
             held = [fresh.get(path) for path, test in given.where.items() if test.get("eq") == parameter.placeholder]
-            if held == [default] or (given.sort and given.sort.direction == parameter.placeholder):
+            is_own = not parameter.schema.name  # A shared schema's default is meant for new records.
+            if (is_own and held == [default]) or (given.sort and given.sort.direction == parameter.placeholder):
                 self._defaults_in_force.add(parameter.name)
         where = {path: test["eq"] if test.keys() == {"eq"} else test for path, test in given.where.items()}
         return {
@@ -115,14 +118,14 @@ class _Tool:
         }
 
     def _list_answer(self, resource: Resource, paging: Paging | None) -> JsonObject:
-        body = self._operation.answer
+        body, is_list = self._operation.answer, self._plan.op == "search"
         if body and (found := list_in(body, resource.noun)):
-            answer = answers.envelope(body, found.path, "$result", paging, is_list=True)
+            answer = answers.envelope(body, found.path, "$result", paging, is_list)
             returns = resource.key if found.record.is_scalar else None
             return {"returns": returns, "answer": answer if found.path else None, "shape": self._shape(found)}
         if usual := self._conventions.list_envelope:
-            return {"answer": answers.envelope(usual[0], usual[1].path, "$result", paging, is_list=True)}
-        if self._operation.method and not (body and body.type == "object"):
+            return {"answer": answers.envelope(usual[0], usual[1].path, "$result", paging, is_list)}
+        if not is_list or (self._operation.method and not (body and body.type == "object")):
             return {}
         cursor = {"next_cursor": "$paging.next_cursor"} if paging and paging.after else {}
         return {"answer": {resource.collection: "$result", "total": "$paging.total", **cursor}}
@@ -130,22 +133,29 @@ class _Tool:
     def _on_one(self, resource: Resource) -> JsonObject:
         plan, operation = self._plan, self._operation
         scope = _scope(resource, plan.steps)
-        given = [one for one in written_by(operation, resource.noun) if one.name not in self._placing]
+        carried = (given_to_make if plan.many else written_by)(operation, resource.noun)
+        given = [one for one in carried if one.name not in self._placing]
         in_query = [one for one in operation.at("query") if one.name not in self._placing]
         if plan.op in ("create", "update"):
-            given += [one for one in in_query if first_of([one.wire_name], resource.fields)]
+            unsaid = {*resource.fields, *resource.unseen} - {fields.field_for(one, resource) for one in given}
+            given += [one for one in in_query if first_of([one.wire_name], unsaid)]
         else:
             in_query, given = [*in_query, *given], []
         self._ignored = [one.name for one in in_query if one not in given]
         whole = next(iter(operation.at("whole_body")), None)
         free_form = whole.placeholder if whole and whole.schema.type in ("object", None) else None
-        making = {"defaults": fields.defaults(given, resource) | scope, "new_ids": fields.new_ids(resource) or None}
+        making: JsonObject = {
+            "defaults": fields.defaults(given, resource) | scope,
+            "new_ids": fields.new_ids(resource) or None,
+        }
 
         if plan.op == "create":
+            if plan.many:
+                making["each"], free_form = plan.many.placeholder, None if carried else "$each"
             record = free_form or fields.written(given, resource) | scope
             return making | {
                 "record": record,
-                "reuse_ids": first_of([resource.key], [one.wire_name for one in given]) is not None,
+                "reuse_ids": resource.key_given_as is not None,
             }
         tool = address(resource, plan.steps, plan.key) or {}
         if plan.op == "update":
@@ -174,10 +184,14 @@ class _Tool:
 
     def _answer(self, resource: Resource) -> JsonObject:
         body = self._operation.answer
+        if self._plan.many and not (body and self._operation.answer_is_promised):
+            return self._list_answer(resource, None)
         if body is None:
             return {}
-        found = record_in(body, resource.noun)
+        found = (made_in if self._plan.op == "create" else record_in)(body, resource.noun)
         result: Json = ["$result"] if found.is_list else "$result"
+        if self._plan.many:
+            result = "$result" if found.is_list or not found.record.members else "$result.0"
         answer = answers.envelope(body, found.path, result, None, is_list=False)
         returns = resource.key if found.record.is_scalar and not resource.is_single else None
         return {"returns": returns, "answer": None if answer == "$result" else answer, "shape": self._shape(found)}
@@ -251,7 +265,7 @@ class _Tool:
             "body": next(iter(whole), {one.wire_name: one.placeholder for one in operation.at("body")} or None),
             "status": operation.status,
             "plain_text": operation.plain_text,
-            "statuses": answers.error_statuses(operation) or None,
+            "statuses": answers.error_statuses(operation, self._plan.op == "create") or None,
             "errors": answers.error_bodies(operation, self._conventions.now, self._conventions.errors) or None,
         }
 

@@ -19,6 +19,8 @@ _WHEN = frozenset("at on date time timestamp datetime last utc gmt".split())
 def field_for(parameter: Parameter, resource: Resource) -> str:
     """`FriendlyName` is stored as `friendly_name`, if that is how the API shows it."""
     name = parameter.wire_name
+    if name == resource.key_given_as and parameter.place != "query":
+        return resource.key
     if name in resource.fields:
         return name
     return first_of([name], [*resource.fields, resource.key]) or name.replace(".", "_")
@@ -39,6 +41,8 @@ def written(parameters: Sequence[Parameter], resource: Resource) -> JsonObject:
             template.setdefault(holder, {inner: parameter.placeholder})
         if not inner or holder != field:
             template[field] = parameter.placeholder
+        if field == resource.key != parameter.wire_name and parameter.wire_name in resource.fields:
+            template[parameter.wire_name] = parameter.placeholder
     return template
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from random import Random
 
+from sojourn import jsontext
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.tools.declared.schema_limits import MAX_PATTERNS, MAX_SUBSCHEMAS, pattern_matches
+from sojourn.sandbox.tools.declared.schema_limits import FORMATS, MAX_PATTERNS, MAX_SUBSCHEMAS, pattern_matches
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import ANY, Schema
 from sojourn.sandbox.twins.sample_values import Sampler, allows
@@ -13,7 +14,6 @@ from sojourn.sandbox.twins.sample_values import Sampler, allows
 _DEPTHS = (8, 5, 4, 3, 2, 1)
 _SHAPE_PARTS = 600
 _MAX_ENUM = 300
-_CHECKED_FORMATS = ("date-time", "date", "uuid", "email", "uri")
 _DESCRIPTION_LENGTHS = (400, 160)  # Of an argument, and of a member of one.
 _SHAPING = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 
@@ -62,7 +62,7 @@ class _Writer:
         node: JsonObject = {"type": types if len(types) > 1 else types[0]} if types else {}
         if 0 < len(schema.enum) <= _MAX_ENUM and all(len(str(value)) < 200 for value in schema.enum):
             node["enum"] = [*schema.enum, *[None] * nullable]
-        return node
+        return node | ({"format": schema.format} if schema.format in FORMATS and "string" in types else {})
 
 
 class _ArgumentWriter(_Writer):
@@ -75,8 +75,6 @@ class _ArgumentWriter(_Writer):
         if level < self._depth:
             node |= self._parts(schema, level)
         node |= {word: limit for word, limit in schema.limits.items() if word != "multipleOf" or isinstance(limit, int)}
-        if schema.format in _CHECKED_FORMATS:
-            node["format"] = schema.format
         if 0 < len(schema.pattern) <= 1000:
             if self._patterns < MAX_PATTERNS and pattern_matches(schema.pattern, "") is not None:
                 self._patterns += 1
@@ -116,10 +114,13 @@ class _ShapeWriter(_Writer):
         self._spend()
         node = self._typed(schema, schema.nullable)
         node |= {word: schema.limits[word] for word in _SHAPING if word in schema.limits}
+        if 0 < len(schema.pattern) <= 1000 and pattern_matches(schema.pattern, "") is not None:
+            node["pattern"] = schema.pattern
         is_cut = level >= self._depth and bool(schema.options or schema.properties or schema.items)
         if not is_cut:
             node |= self._parts(schema, level)
         if required and (filler := self._filler(schema, name, is_cut)) is not None:
+            self._spend(len(jsontext.dump(filler)) // 100)
             node["default"] = filler
         return node
 

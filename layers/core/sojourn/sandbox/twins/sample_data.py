@@ -9,6 +9,7 @@ from sojourn.jsontext import Json
 from sojourn.sandbox.data.collection import MAX_RECORD_BYTES, Record
 from sojourn.sandbox.tools.declared import id_formats
 from sojourn.sandbox.twins import fields
+from sojourn.sandbox.twins.inference.actions import first_state, is_state
 from sojourn.sandbox.twins.inference.resources import KEY_WORDS, Link, Resource
 from sojourn.sandbox.twins.reading.schema import Schema
 from sojourn.sandbox.twins.sample_values import Sampler, allows
@@ -16,6 +17,7 @@ from sojourn.sandbox.twins.words import bare, first_of, singular, words
 
 _RECORDS = 5
 _CHILDREN = 2
+_NO_REFERENCE = (("type",), ("status",), ("state",), ("name",), ("description",), ("message",), ("email",))
 _MOST_CHILDREN = 10
 
 
@@ -80,11 +82,14 @@ class _Drawing:
                     record[name] = _referring(record[name], resource.fields[name], target, self._random.choice(near))
 
     def _record(self, resource: Resource, position: int, first_number: int) -> Record:
-        schema = Schema(("object",), properties=resource.fields)
+        schema = Schema(("object",), properties=resource.fields | resource.unseen)
         record: Record = self._sampler.value(schema, resource.noun)
         if len(jsontext.dump(record)) > MAX_RECORD_BYTES // 8:
             record = {name: value for name, value in record.items() if len(jsontext.dump(value)) < 200}
             record = dict(list(record.items())[:100])
+        if position % 2 == 0:  # So that there is always something left to cancel or approve.
+            states = {name: one for name, one in resource.fields.items() if is_state(name) and one.main.enum}
+            record |= {name: first_state(one) for name, one in states.items()}
         if resource.is_single and not resource.home:
             return record | {resource.key: "current"}
         ids: Record = {}
@@ -139,7 +144,7 @@ class _Drawing:
         """`billing_customer_id` is a customer's, and `parent_id` one of the resource's own."""
         parts = words(singular(field))
         is_id = len(parts) > 1 and parts[-1] in KEY_WORDS[:7]
-        if not is_id and resource.fields[field].is_scalar and len(parts) > 1:
+        if not is_id and resource.fields[field].is_scalar and (len(parts) > 1 or parts in _NO_REFERENCE):
             return None
         parts = parts[:-1] if is_id else parts
         if parts == ("parent",) and not resource.is_single:

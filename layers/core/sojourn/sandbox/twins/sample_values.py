@@ -8,9 +8,10 @@ from random import Random
 from sojourn import jsontext, timeouts
 from sojourn.jsontext import Json
 from sojourn.sandbox.tools.declared import id_formats
-from sojourn.sandbox.tools.declared.schema_limits import pattern_matches
+from sojourn.sandbox.tools.declared.schema_limits import has_format, pattern_matches
 from sojourn.sandbox.twins import text_formats
 from sojourn.sandbox.twins.reading.schema import ANY, Schema
+from sojourn.sandbox.twins.reading.schema_reader import MAX_REQUIRED_VALUES
 from sojourn.sandbox.twins.words import singular, words
 
 _MAX_TEXT = 2000
@@ -59,7 +60,7 @@ def now_as(schema: Schema) -> str | None:
 
 
 def allows(schema: Schema, value: Json) -> bool:
-    """Of a scalar. Formats are not checked."""
+    """Of a scalar."""
     schema, limits = schema.main, schema.main.limits
     kind = {str: "string", bool: "boolean", int: "integer", float: "number"}.get(type(value))
     if kind is None or (schema.types and kind not in schema.types and (kind, schema.type) != ("integer", "number")):
@@ -68,6 +69,7 @@ def allows(schema: Schema, value: Json) -> bool:
         return any(jsontext.same(value, one) for one in schema.enum)
     if isinstance(value, str):
         fits = limits.get("minLength", 0) <= len(value) <= limits.get("maxLength", _MAX_TEXT)
+        fits = fits and has_format(schema.format, value)
         return fits and (not schema.pattern or pattern_matches(schema.pattern, value) is not False)
     low, high = _bounds(schema)
     return kind == "boolean" or bool(low <= value <= high and value % limits.get("multipleOf", value or 1) == 0)
@@ -85,13 +87,14 @@ class Sampler:
         """What is optional comes only down to `depth`, and while there is `room` for more values."""
         self._room, self._noun = room, singular(name) if name else "item"
         self._person = self._random.choice(_FIRST_NAMES), self._random.choice(_LAST_NAMES)
-        timeouts.check()
         return self._value(schema, name, depth)
 
     def _value(self, schema: Schema, name: str, depth: int) -> Json:
         self._room -= 1
-        if self._room < -1000 or depth < -12:  # Only a document that requires this much meets it.
+        if self._room < -MAX_REQUIRED_VALUES or depth < -12:
             return None
+        if depth < 0 and schema.options:  # The way out of a recursive schema.
+            schema = min(schema.options, key=lambda option: option.least_values)
         schema = schema.main
         if schema.enum:
             fitting = [value for value in schema.enum[:8] if allows(schema, value)] or schema.enum
@@ -100,7 +103,7 @@ class Sampler:
             return self._object(schema, depth)
         if schema.type == "array":
             wanted = int(depth > 0 and self._room > 0 and _is_known(schema.element))
-            count = min(max(wanted, schema.limits.get("minItems", 0)), schema.limits.get("maxItems", 20), 20)
+            count = min(max(wanted, schema.limits.get("minItems", 0)), schema.limits.get("maxItems", 100), 100)
             return [self._value(schema.element, singular(name), depth) for _ in range(int(count))]
         if schema.type == "boolean":
             return schema.default if isinstance(schema.default, bool) else _usually_true(name)
@@ -112,6 +115,7 @@ class Sampler:
 
     def _object(self, schema: Schema, depth: int) -> Json:
         """Plain members first, so that one large member does not take all the room."""
+        timeouts.check()
         members: dict[str, Json] = {}
         for name in sorted(
             dict.fromkeys([*schema.properties, *schema.required]),
@@ -144,7 +148,7 @@ class Sampler:
         for text in (guess, schema.default, example):
             if text and allows(schema, text):
                 return str(text)
-        if found := text_formats.of_pattern(schema):
+        if (found := text_formats.of_pattern(schema)) is not None:
             return self._drawn(found)
         text = guess or f"{self._random.choice(_QUALITIES)} {self._random.choice(_TOPICS)}"
         least, most = schema.limits.get("minLength", 0), schema.limits.get("maxLength", _MAX_TEXT)
@@ -198,7 +202,16 @@ class Sampler:
 
 
 def _is_known(schema: Schema) -> bool:
+    """A value of one alternative might also fit another, which `oneOf` forbids, unless a constant tells them apart."""
+    alike = [option for option in schema.options[1:] if option.type == schema.type]
+    marks = {name: set(found.enum) for name, found in schema.main.properties.items() if found.enum}
+    if not all(any(_excludes(option.properties.get(name), marks[name]) for name in marks) for option in alike):
+        return False
     return schema.type is not None or bool(schema.main.enum)
+
+
+def _excludes(schema: Schema | None, values: set[Json]) -> bool:
+    return schema is not None and bool(schema.enum) and values.isdisjoint(schema.enum)
 
 
 def _is_time(name: tuple[str, ...]) -> bool:

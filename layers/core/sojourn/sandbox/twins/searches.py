@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.tools.declared.spec import Paging, Sorting
-from sojourn.sandbox.twins.inference.resources import Resource
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, Resource
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import Schema
 from sojourn.sandbox.twins.sample_values import allows
@@ -74,7 +74,7 @@ def understood(parameters: Sequence[Parameter], resource: Resource) -> ListArgum
     if text := take(_TEXTS, "string"):
         found.text = text.placeholder
 
-    fields = {**resource.fields, resource.key: resource.key_schema}
+    fields = {**resource.unseen, **resource.fields, resource.key: resource.key_schema}
     for parameter in rest.values():
         if len(found.filters) < _MAX_CONDITIONS and (condition := _condition(parameter, fields, resource.noun)):
             path, operator, schema = condition
@@ -101,9 +101,8 @@ def _condition(parameter: Parameter, fields: dict[str, Schema], noun: str) -> tu
         if path is None or "." in path or path == "*" or (given.type == "boolean" and operator not in ("eq", "in")):
             continue
         held = fields[path].element if fields[path].type == "array" else fields[path]
-        if held.type == "object" and (
-            inner := first_of(["name", "id"] if given.type == "string" else ["id"], held.members)
-        ):
+        by_name = ["name"] if fields[path].type == "array" and given.type == "string" else []  # As tags are asked for.
+        if held.type == "object" and (inner := first_of([*by_name, *ID_WORDS], held.members)):
             path, held = f"{path}.{inner}", held.members[inner]
         if _is_comparable(given.main, held.main) and (operator != "contains" or held.type == "string"):
             return path, operator, held

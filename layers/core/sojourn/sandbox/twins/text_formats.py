@@ -41,7 +41,9 @@ def of_pattern(schema: Schema) -> str | None:
     if not 0 < len(schema.pattern) <= 500:
         return None
     least = int(schema.limits.get("minLength", 0))
-    formats = [found for stretch in (8, least, 4, 2, 1, 16, 32) if (found := _of_pattern(schema.pattern, stretch))]
+    formats = [
+        found for stretch in (8, least, 4, 2, 1, 16, 32) if (found := _of_pattern(schema.pattern, stretch)) is not None
+    ]
     fitting = (found for found in formats if _fits(len(id_formats.new_id(found, "", 0, Random(0))), schema))
     return next(fitting, next(iter(formats), None))
 

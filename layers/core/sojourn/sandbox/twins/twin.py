@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sojourn import jsontext, timeouts
+from pydantic import ValidationError
+
+from sojourn import jsontext
 from sojourn.errors import InvalidData
 from sojourn.sandbox.create.api_files import ApiDescription
 from sojourn.sandbox.create.record_ids import MAX_COLLECTIONS, Source, sources_of
 from sojourn.sandbox.tools import builtin
-from sojourn.sandbox.tools.declared.checking import MAX_TOOLS_BYTES
+from sojourn.sandbox.tools.declared.checking import MAX_TOOLS_BYTES, Keys, check_alone
 from sojourn.sandbox.tools.declared.report import reported
 from sojourn.sandbox.tools.declared.spec import Declaration
 from sojourn.sandbox.twins import answers, sample_data
@@ -20,9 +22,10 @@ from sojourn.sandbox.twins.inference import by_name, by_path
 from sojourn.sandbox.twins.inference.envelopes import LISTS, list_in
 from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
 from sojourn.sandbox.twins.reading import mcp_tools, openapi, text
-from sojourn.sandbox.twins.reading.operation import ApiOperation, Operations
+from sojourn.sandbox.twins.reading.operation import NOT_INCLUDED, ApiOperation, Operations
+from sojourn.sandbox.twins.reading.references import Unusable
 from sojourn.sandbox.twins.words import bare, plural, singular, unused
-from sojourn.validation import listed, suggestion
+from sojourn.validation import explain, listed, suggestion
 
 if TYPE_CHECKING:
     from sojourn.web import shapes
@@ -82,38 +85,58 @@ def _compiled(source: Operations) -> Twin:
     operations = [entry.operation for entry in source.listings if entry.operation]
     plans = _plans(operations) if source.is_http else by_name.plans({one: one.name for one in operations})
     for plan in plans:
-        for step in plan.steps if plan.resource else ():
-            assert plan.resource
-            if step.resource is not plan.resource:
+        for step in plan.steps:
+            if plan.resource and step.resource is not plan.resource:
                 plan.resource.link(step)
     resources = _named_resources(plans)
     planned = {plan.operation: _feasible(plan) for plan in plans}
     conventions = _conventions(list(planned.values()))
 
+    keys = {resource.collection: resource.key_fields for resource in resources}
+
     tools: list[Declaration] = []
     report: list[shapes.TwinOperation] = []
     room = MAX_TOOLS_BYTES
     for entry in source.listings:
-        timeouts.check()
-        reason = entry.left_out or (None if room > _MAX_TOOL_BYTES else _NO_ROOM)
-        if entry.operation and not reason:
-            tool = declare(planned[entry.operation], conventions)
-            if (size := len(jsontext.dump(tool.stored()))) < _MAX_TOOL_BYTES:
-                room -= size + 1
-                tools.append(tool)
-                report.append({**reported(tool), "path": entry.path})
-                continue
-            reason = f"Its schemas take more than the limit of {_MAX_TOOL_BYTES:,} bytes."
-        report.append(
-            {"name": entry.name, "method": entry.method, "path": entry.path, "mode": "left_out", "reason": reason}
-        )
+        try:
+            if entry.operation is None or room < _MAX_TOOL_BYTES:
+                raise Unusable(entry.left_out or _NO_ROOM)
+            tool, size = _checked_tool(planned[entry.operation], conventions, keys)
+        except Unusable as cause:
+            report.append(
+                {
+                    "name": entry.name,
+                    "method": entry.method,
+                    "path": entry.path,
+                    "mode": "left_out",
+                    "reason": str(cause),
+                }
+            )
+        else:
+            room -= size + 1
+            tools.append(tool)
+            report.append({**reported(tool), "path": entry.path})
     if not tools:
-        reasons = [f" {one['name']}: {one['reason']}" for one in report if "`include` does" not in str(one["reason"])]
+        reasons = [f" {one['name']}: {one['reason']}" for one in report if one["reason"] != NOT_INCLUDED]
         raise InvalidData(
             f"The document has no operation that a twin can serve.{''.join(reasons[:1])}",
             "Send one file that has `paths` and all that they refer to.",
         )
     return Twin(tools, resources, report)
+
+
+def _checked_tool(plan: Plan, conventions: Conventions, keys: Keys) -> tuple[Declaration, int]:
+    """With its size. It meets the checks that a person's tool would, so that one odd operation costs only itself."""
+    try:
+        tool = declare(plan, conventions)
+        check_alone(tool, keys)
+    except ValidationError as error:
+        raise Unusable(f"It cannot be written as a tool: {explain(error)}") from None
+    except ValueError as cause:
+        raise Unusable(f"It cannot be written as a tool: {cause}.") from None
+    if (size := len(jsontext.dump(tool.stored()))) > _MAX_TOOL_BYTES:
+        raise Unusable(f"Its schemas take more than the limit of {_MAX_TOOL_BYTES:,} bytes.")
+    return tool, size
 
 
 def _plans(operations: list[ApiOperation]) -> list[Plan]:

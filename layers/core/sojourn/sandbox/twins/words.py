@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+from sojourn import timeouts
+
+_WORD = re.compile(r"(?:[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+)\d*|\d+")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "caches": "cache", "movies": "movie"}
 _PLURAL_ENDINGS = re.compile(r"(?<=ss)es$|(?<=[cs]h)es$|(?<=x)es$|(?<=tus|ias|bus)es$|(?<![su])s$")
 
@@ -45,6 +47,7 @@ def plural(name: str) -> str:
 
 def first_of(wanted: Iterable[str], names: Iterable[str]) -> str | None:
     """The name that is the earliest of the wanted ones, in any spelling."""
+    timeouts.check()  # Every long search of the inference comes through here.
     spellings = {bare(name): name for name in reversed(list(names))}
     return next((spellings[bare(one)] for one in wanted if bare(one) in spellings), None)
 

@@ -32,7 +32,7 @@ _CHANGING = {"changes", "append", "patch"}
 _MEMBERS: dict[Op, tuple[set[str], set[str]]] = {
     "get": ({"collection", "id"}, _ON_ONE | {"defaults"}),
     "search": ({"collection"}, {"where", "wildcard", "text", "sort", "paging", "else", "returns"}),
-    "create": ({"collection", "record"}, _MAKING | {"returns"}),
+    "create": ({"collection", "record"}, _MAKING | {"each", "returns"}),
     "update": ({"collection", "id"}, _ON_ONE | _MAKING | _CHANGING | {"merge"}),
     "delete": ({"collection", "id"}, _ON_ONE),
     "fixed": (set(), set()),
@@ -42,6 +42,9 @@ _STAND_INS: JsonObject = {"in": [], "exists": True}
 _TIMES = list(placeholders.times(datetime.fromtimestamp(0, UTC)))
 _PAGING = [f"paging.{fact}" for fact in PageFacts.__annotations__]
 _OF_AN_ERROR = ["error.status", "error.code", "error.message"]
+
+Keys = Mapping[str, list[str]]
+"""The key fields of each collection."""
 
 
 class _Declarations(Input):
@@ -55,26 +58,30 @@ def read(tools: list[Json]) -> list[Declaration]:
     return validated(_Declarations, {"tools": tools}).tools
 
 
-def check(tools: Sequence[Declaration], data: Mapping[str, Keyed], *, fields: bool = True) -> None:
-    """Without `fields`, a tool may name fields that the data lacks, as an API's document does."""
+def check(tools: Sequence[Declaration], data: Mapping[str, Keyed]) -> None:
     names: set[str] = set()
+    keys = {name: keyed.key for name, keyed in data.items()}
     for index, spec in enumerate(tools):
-        timeouts.check()
         try:
             if spec.name in names:
                 raise ValueError("an earlier tool has the same name")
             names.add(spec.name)
-            _check_members(spec, data)
-            _check_schemas(spec)
-            _check_placeholders(spec)
-            if fields:
-                _check_fields(spec, tools, data)
+            check_alone(spec, keys)
+            _check_fields(spec, tools, data)
         except (ValueError, ToolError) as cause:
             detail = f"`tools.{index}` ({spec.name}): {str(cause).rstrip('.')}."
             raise InvalidRequest(detail, "Correct the tool's declaration.") from None
 
 
-def _check_members(spec: Declaration, data: Mapping[str, Keyed]) -> None:
+def check_alone(spec: Declaration, keys: Keys) -> None:
+    """All that does not depend on records or on other tools. Raises ValueError with the cause."""
+    timeouts.check()
+    _check_members(spec, keys)
+    _check_schemas(spec)
+    _check_placeholders(spec)
+
+
+def _check_members(spec: Declaration, keys: Keys) -> None:
     fields = Declaration.model_fields.items()
     given = {field.alias or name for name, field in fields if getattr(spec, name) != field.default}
     needed, optional = _MEMBERS[spec.op]
@@ -89,19 +96,19 @@ def _check_members(spec: Declaration, data: Mapping[str, Keyed]) -> None:
         if not id_formats.varies(id_format):
             raise ValueError(f"`new_ids.{field[:64]}` should be {{number}}, {{uuid}} or a text such as ord_{{hex:12}}")
     for parent in spec.parents or ():
-        _check_record(parent.collection, parent.id, data)
+        _check_record(parent.collection, parent.id, keys)
     if spec.collection is not None:
-        _check_record(spec.collection, spec.id, data)
+        _check_record(spec.collection, spec.id, keys)
         id_length = len(spec.id) if isinstance(spec.id, list) else 1
-        if spec.id is not None and spec.defaults is not None and id_length != len(data[spec.collection].key):
+        if spec.id is not None and spec.defaults is not None and id_length != len(keys[spec.collection]):
             raise ValueError("`defaults` needs an `id` with one value for each key field of the collection")
 
 
-def _check_record(name: str, record_id: IdTemplate | None, data: Mapping[str, Keyed]) -> None:
-    if name not in data:
-        raise ValueError(f"there is no collection {name[:64]!r}.{suggestion(name, data)} There are: {listed(data)}")
-    if isinstance(record_id, list) and len(record_id) != len(data[name].key):
-        raise ValueError(f"`id` should have one value for each key field: {listed(data[name].key)}")
+def _check_record(name: str, record_id: IdTemplate | None, keys: Keys) -> None:
+    if name not in keys:
+        raise ValueError(f"there is no collection {name[:64]!r}.{suggestion(name, keys)} There are: {listed(keys)}")
+    if isinstance(record_id, list) and len(record_id) != len(keys[name]):
+        raise ValueError(f"`id` should have one value for each key field: {listed(keys[name])}")
 
 
 def _check_schemas(spec: Declaration) -> None:
@@ -126,6 +133,8 @@ def _check_placeholders(spec: Declaration) -> None:
             used[name] += 1
             root = name if name in known or name in _TIMES else name.partition(".")[0]
             if member == "answer" and (root == "result" or (spec.op == "search" and name in _PAGING)):
+                continue
+            if member in ("record", "defaults") and spec.each and root == "each":
                 continue
             if root not in known and name not in _TIMES:
                 close = suggestion(name, [*known, *_TIMES, *(_PAGING if member == "answer" else ())])

@@ -1,6 +1,6 @@
-"""A string that is exactly `$name` stands for that value, and `$name.member` for a part of it. There is no more.
+"""A string that is exactly `$name` stands for that value, and `$name.member` or `$name.0` for a part of it.
 
-`$$` at the start of a string stands for `$`.
+`$$` at the start of a string stands for `$`. There is no more.
 """
 
 import re
@@ -68,6 +68,8 @@ def times(now: datetime) -> JsonObject:
 
 def _looked_up(name: str, values: Json) -> Json:
     """A name that has dots of its own comes first."""
+    if isinstance(values, list):
+        values = {str(place): element for place, element in enumerate(values)}
     if not isinstance(values, dict):
         return ABSENT
     if name in values:

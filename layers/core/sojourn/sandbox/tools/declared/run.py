@@ -17,6 +17,8 @@ from sojourn.sandbox.tools.declared.placeholders import ABSENT, filled, filled_o
 from sojourn.sandbox.tools.declared.spec import Declaration, IdTemplate, Sorting, Template
 from sojourn.sandbox.tools.function import invalid_arguments
 
+MAX_EACH = 100
+
 _SORT_TERM = re.compile(r"([-+]?)(.*?)(?:[ :._](asc|desc))?", re.IGNORECASE | re.DOTALL)
 _ID_ATTEMPTS = 1000
 
@@ -67,7 +69,9 @@ class DeclaredTool:
 
 
 class _Run:
-    def __init__(self, spec: Declaration, records: Records, values: JsonObject) -> None:
+    def __init__(self, spec: Declaration, records: Records, values: JsonObject, place: int = 0) -> None:
+        """`place` counts the records that this call has made before."""
+        self._place = place
         self._spec = spec
         self._records = records
         self._values = values
@@ -82,12 +86,10 @@ class _Run:
             made: JsonObject = {"result": {}}
         elif spec.op == "search":
             made = self._search()
+        elif spec.op == "create":
+            made = {"result": self._create_each() if spec.each else self._create_given()}
         else:
-            made = {
-                "result": self._narrowed(
-                    self._create(self._object(spec.record)) if spec.op == "create" else self._one()
-                )
-            }
+            made = {"result": self._narrowed(self._one())}
         answer = made["result"] if spec.answer is None else filled_or({}, spec.answer, self._values | made)
         return answer if spec.shape is None else shaping.fitted(answer, spec.shape)
 
@@ -116,6 +118,19 @@ class _Run:
                 terms.append("-" * (descending or match[1] == "-" or (match[3] or "").lower() == "desc") + match[2])
         return terms, descending and not terms
 
+    def _create_each(self) -> list[Json]:
+        elements = filled_or([], self._spec.each, self._values)
+        if not isinstance(elements, list) or len(elements) > MAX_EACH:
+            name = str(self._spec.each)[1:]
+            raise ToolError(f"`{name}` should be a list of at most {MAX_EACH} records.", code="invalid_arguments")
+        return [
+            _Run(self._spec, self._records, self._values | {"each": element}, place)._create_given()
+            for place, element in enumerate(elements)
+        ]
+
+    def _create_given(self) -> Json:
+        return self._narrowed(self._create(self._object(self._spec.record)))
+
     def _create(self, given: Record) -> Record:
         record = paths.merged(self._object(self._spec.defaults), given)
         wanted = {field: form for field, form in (self._spec.new_ids or {}).items() if record.get(field) is None}
@@ -131,7 +146,7 @@ class _Run:
             rows = [*records.rows(collection.name).values()]
             rows += [change["before"] or {} for change in records.snapshot.touched(collection).values()]
             return max((row[field] for row in rows if type(row.get(field)) is int), default=0) + 1
-        first = collection.count + len(records.snapshot.touched(collection))
+        first = collection.count + len(records.snapshot.touched(collection)) + self._place
         for position in range(first, first + _ID_ATTEMPTS):
             random = Random(f"{records.seed} {collection.name} {field} {position}")
             new_id = id_formats.new_id(id_format, collection.name, position, random)

@@ -2,21 +2,24 @@
 
 import contextlib
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
 
-from sojourn import jsontext
+from sojourn import jsontext, timeouts
 from sojourn.errors import TooLarge
 from sojourn.jsontext import Json, JsonObject
 
 MAX_SUBSCHEMAS = 500
 MAX_PATTERNS = 20
 MAX_ARGUMENT_VALUES = 1000
+FORMATS = ("date-time", "date", "uuid", "email", "uri")
+"""Those on which a client's own parsing may fail."""
 
 _LINEAR_TIME = jsonschema_rs.RegexOptions(size_limit=2 * 2**20, dfa_size_limit=200_000)
+_SMALL = jsonschema_rs.RegexOptions(size_limit=300_000, dfa_size_limit=50_000)
 _SELF_REFERENCE = ("$dynamicRef", "$recursiveRef", "$anchor", "$dynamicAnchor")
 # Each of these makes the validator go over its siblings again, so nesting them doubles the work at each level.
 _REEVALUATING = ("unevaluatedProperties", "unevaluatedItems")
@@ -69,11 +72,27 @@ def can_run(schema: JsonObject) -> bool:
 
 
 def pattern_matches(pattern: str, text: str) -> bool | None:
-    """None for a pattern that cannot be run in linear time."""
+    """None for a pattern that cannot be run in linear time and little memory."""
+    validator = _small_pattern(pattern)
+    return validator and bool(validator.is_valid(text))
+
+
+def has_format(name: str, text: str) -> bool:
+    return name not in FORMATS or bool(_format(name).is_valid(text))
+
+
+@lru_cache(128)
+def _small_pattern(pattern: str) -> Any:
+    timeouts.check()
     try:
-        return bool(_validator(jsontext.dump({"pattern": pattern})).is_valid(text))
+        return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_SMALL)
     except ValueError:
         return None
+
+
+@cache
+def _format(name: str) -> Any:
+    return jsonschema_rs.validator_for({"format": name}, validate_formats=True)
 
 
 @lru_cache(16)

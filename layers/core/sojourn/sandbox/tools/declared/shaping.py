@@ -8,6 +8,7 @@ from sojourn import jsontext, timeouts
 from sojourn.errors import TooLarge
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.data.collection import as_integer, is_whole
+from sojourn.sandbox.tools.declared.schema_limits import has_format, pattern_matches
 
 MAX_FILLED_BYTES = 256 * 1024
 
@@ -21,11 +22,15 @@ def fitted(value: Json, shape: JsonObject) -> Json:
     return _Fitting().required(value, shape)
 
 
-def allows_scalar(value: Json, shape: JsonObject) -> bool:
+def _allows(value: Json, shape: JsonObject) -> bool:
     if not _has_type(value, shape) or not any(jsontext.same(value, one) for one in shape.get("enum", [value])):
         return False
     if isinstance(value, str):
-        return bool(shape.get("minLength", 0) <= len(value) <= shape.get("maxLength", len(value)))
+        return bool(
+            shape.get("minLength", 0) <= len(value) <= shape.get("maxLength", len(value))
+            and has_format(shape.get("format", ""), value)
+            and ("pattern" not in shape or pattern_matches(shape["pattern"], value) is not False)
+        )
     return type(value) not in (int, float) or bool(shape.get("minimum", value) <= value <= shape.get("maximum", value))
 
 
@@ -61,7 +66,7 @@ class _Fitting:
             timeouts.check()
             return self._fit(value, min(shape["anyOf"], key=lambda option: _distance(value, option)))
         if not isinstance(value, dict | list):
-            return value if allows_scalar(value, shape) else _respelt(value, shape)
+            return value if _allows(value, shape) else _respelt(value, shape)
         if not _has_type(value, shape):
             return _MISFIT
         if isinstance(value, dict):
@@ -83,13 +88,14 @@ class _Fitting:
 
 
 def _respelt(value: Json, shape: JsonObject) -> Json:
-    """The same value as the shape writes it: 7 or "7", "paid" or "PAID"."""
+    """The same value as the shape writes it: 7 or "7", "paid" or "PAID", a day or its midnight."""
     if value is None:
         return _MISFIT
     text = value if isinstance(value, str) else jsontext.dump(value).decode()
     choices = [one for one in shape.get("enum", ()) if isinstance(one, str) and one.casefold() == text.casefold()]
-    spellings = [*choices, text, as_integer(text)]
-    return next((one for one in spellings if one is not None and allows_scalar(one, shape)), _MISFIT)
+    times = {"date": [text[:10]], "date-time": [f"{text}T00:00:00Z", f"{text}Z"]}.get(shape.get("format", ""), [])
+    spellings = [*choices, text, as_integer(text), *times]
+    return next((one for one in spellings if one is not None and _allows(one, shape)), _MISFIT)
 
 
 def _distance(value: Json, option: Json) -> tuple[int, int, int]:
@@ -98,7 +104,7 @@ def _distance(value: Json, option: Json) -> tuple[int, int, int]:
         return 0, 0, 0
     if "anyOf" in option:
         return min(_distance(value, inner) for inner in option["anyOf"])
-    if not _has_type(value, option) or not (isinstance(value, dict | list) or allows_scalar(value, option)):
+    if not _has_type(value, option) or not (isinstance(value, dict | list) or _allows(value, option)):
         return 1000, 0, 0
     if isinstance(value, list):
         return _distance(value[0], option.get("items")) if value else (0, 0, 0)

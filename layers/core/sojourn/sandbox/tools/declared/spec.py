@@ -82,6 +82,7 @@ class Declaration(Input):
     sort: Sorting | None = None
     paging: Paging | None = None
 
+    each: Argument | None = None
     record: JsonObject | str | None = None
     defaults: JsonObject | None = None
     new_ids: Annotated[dict[str, Annotated[str, Field(max_length=400)]] | None, Field(max_length=8)] = None
@@ -124,7 +125,7 @@ class Declaration(Input):
 
     def templates(self) -> Iterator[tuple[str, Template]]:
         """Each member that may use arguments, but for `answer`."""
-        for name in ("id", "where", "require", "text", "record", "defaults", "changes", "append", "patch"):
+        for name in ("id", "where", "require", "text", "each", "record", "defaults", "changes", "append", "patch"):
             yield name, getattr(self, name)
         yield "parents", [[parent.id, parent.where] for parent in self.parents or ()]
         yield "sort", self.sort and dict(self.sort)

@@ -42,7 +42,9 @@ def plans(names: Mapping[ApiOperation, str]) -> list[Plan]:
     resources: dict[str, Resource] = {}
     for noun in sorted(groups, key=len):  # An issue before its comments.
         kinds = {named.op for named in groups[noun]} - {"action"}
-        if "create" in kinds or len(kinds) > 1:
+        has_key = any(_key_in(named.operation, noun) for named in groups[noun] if named.op != "search")
+        is_a_field = any(named.op == "update" and _changed_by(named, resources) for named in groups[noun])
+        if "create" in kinds or (len(kinds) > 1 and has_key and not is_a_field):
             changes = [named for named in read if named.op == "update" and _field_changed(named, noun)]
             resources[noun] = _resource(noun, groups[noun] + changes, resources)
     planned = {named.operation: plan for named in read if (plan := _plan(named, resources))}
@@ -55,11 +57,12 @@ def _read(operation: ApiOperation, name: str) -> _Named | None:
     if place is None or _switch_in(operation):
         return None
     verb, after = parts[place], [word for word in parts[place + 1 :] if word not in _FILLERS]
+    after = after[2:] if after[:1] == ["or"] else after  # create_or_update_file
     noun = "_".join(after[: next((n for n, word in enumerate(after) if word in _JOINTS), None)] or parts[:place][-2:])
     op = _VERBS.get(verb, "action")
     if op == "get" and is_plural(noun) and after:
         op = "search"
-    elif op in ("create", "update", "delete") and is_plural(noun) and after and _takes_many(operation):
+    elif op in ("create", "delete") and is_plural(noun) and after and _takes_many(operation):
         return None
     return _Named(operation, verb, op, singular(noun)) if noun else None
 
@@ -104,7 +107,7 @@ def _resource(noun: str, group: Sequence[_Named], parents: Mapping[str, Resource
 def _plan(named: _Named, resources: Mapping[str, Resource]) -> Plan | None:
     operation, resource = named.operation, resources.get(named.noun)
     if resource is None and named.op == "update":
-        resource = next((one for noun, one in reversed(list(resources.items())) if _field_changed(named, noun)), None)
+        resource = _changed_by(named, resources)
     if resource is None:
         return None
     steps = _steps(operation, resource)
@@ -113,7 +116,7 @@ def _plan(named: _Named, resources: Mapping[str, Resource]) -> Plan | None:
     if named.op == "create":
         return Plan(operation, "create", resource, steps)
     key = _key_in(operation, resource.noun)
-    if key is None or not (_is_key_of(key, resource) or bare(key.name) == bare(resource.key)):
+    if key is None or not (_is_key_of(key, resource) or words(key.name)[-1:] == words(resource.key)[-1:]):
         return None
     if named.op == "action":
         effect = effect_of(named.verb, resource)
@@ -144,6 +147,8 @@ def _key_in(operation: ApiOperation, noun: str) -> Parameter | None:
     by_noun = [f"{stem}_{word}" for word in KEY_WORDS for stem in _stems(noun)]
     name = first_of([*by_noun, *ID_WORDS, *_stems(noun)[:1], *KEY_WORDS, "sha", "path"], required)
     name = name or first_of([*by_noun[: 3 * len(ID_WORDS)], *ID_WORDS], given)
+    if name is None and len(required) == 1 and _key_in_name(given[required[0]]):
+        name = required[0]
     return given[name] if name else None
 
 
@@ -156,6 +161,10 @@ def _is_key_of(parameter: Parameter, resource: Resource) -> bool:
 def _stems(noun: str) -> list[str]:
     parts = words(noun)
     return [noun, parts[-1], parts[0] if parts[-1] == "request" else noun]
+
+
+def _changed_by(named: _Named, resources: Mapping[str, Resource]) -> Resource | None:
+    return next((resources[noun] for noun in reversed(list(resources)) if _field_changed(named, noun)), None)
 
 
 def _field_changed(named: _Named, noun: str) -> bool:

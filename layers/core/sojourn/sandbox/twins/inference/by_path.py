@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sojourn.sandbox.tools.declared.pages import PATH_ARGUMENT
 from sojourn.sandbox.twins.inference.actions import STATE_VERBS, effect_of
-from sojourn.sandbox.twins.inference.envelopes import list_in, record_in, written_by
+from sojourn.sandbox.twins.inference.envelopes import given_to_make, list_in, made_in, many_in, record_in, written_by
 from sojourn.sandbox.twins.inference.resources import ID_WORDS, Plan, Resource, Step
 from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
 from sojourn.sandbox.twins.words import first_of, is_plural, singular, snake, words
@@ -80,7 +80,7 @@ class _Api:
                 continue
             theirs = _records_shown(home)
             is_alike = len(own & theirs) >= 0.7 * min(len(own), len(theirs))
-            if is_alike and (not place.on_records or (own and _ARGUMENT not in home.path)):
+            if is_alike and (not place.on_records or (own and _ARGUMENT not in home.path and _is_owned(place, own))):
                 return resource
         return None
 
@@ -98,9 +98,11 @@ class _Api:
         return None
 
     def _searched(self, place: _Place) -> Resource | None:
-        """The resource that `/orders/search` or `/pet/findByStatus` lists."""
+        """The resource that `/orders/search`, `/search-orders` or `/pet/findByStatus` lists."""
         above = self._places.get(place.path[:-1])
-        is_search = not _SEARCHES.isdisjoint(words(place.path[-1])[:1])
+        verb, *rest = words(place.path[-1]) or ("",)
+        is_search = verb in _SEARCHES
+        above = self._places.get((*place.path[:-1], "_".join(rest))) or above
         return above.resource if above and is_search and above.resource and not above.resource.is_single else None
 
     def _steps(self, operation: ApiOperation) -> list[Step]:
@@ -137,7 +139,9 @@ class _Api:
         if resource is None:
             if (searched := self._searched(place)) and method in ("GET", "POST") and _lists(operation, searched.noun):
                 return Plan(operation, "search", searched, steps)
-            return self._action(operation, place, steps) or self._canned(operation)
+            return (
+                self._batch(operation, place, steps) or self._action(operation, place, steps) or self._canned(operation)
+            )
         if resource.is_single:
             if method == "GET":
                 return Plan(operation, "get", resource, steps, may_create=not place.with_method("DELETE"))
@@ -147,13 +151,25 @@ class _Api:
 
         if method == "GET" and _lists(operation, resource.noun):
             return Plan(operation, "search", resource, steps)
-        if any(parameter.schema.type == "array" for parameter in operation.at("whole_body")):
-            return self._canned(operation, "It takes many records at once.")
+        many = many_in(operation, resource.noun)
+        if many and (method == "POST" or _appends(place)):
+            return Plan(operation, "create", resource, steps, many=many)
+        if many or any(parameter.schema.type == "array" for parameter in operation.at("whole_body")):
+            return self._canned(operation, "It changes many records at once.")
         if method == "POST" or (method == "PUT" and not place.with_method("POST") and not _is_array(operation)):
             return Plan(operation, "create", resource, steps)
         if method in ("PUT", "PATCH", "DELETE") and (key := _key_among(operation, resource)):
             return Plan(operation, "delete" if method == "DELETE" else "update", resource, steps, key)
         return self._canned(operation)
+
+    def _batch(self, operation: ApiOperation, place: _Place, steps: list[Step]) -> Plan | None:
+        """`POST /users/batch` or `/user/createWithList`."""
+        above, said = self._places.get(place.path[:-1]), set(words(place.path[-1]))
+        makes = said <= {"batch", "bulk"} or "create" in said
+        if above and above.resource and not above.resource.is_single and operation.method == "POST" and makes:
+            many = many_in(operation, above.resource.noun)
+            return Plan(operation, "create", above.resource, steps, many=many) if many else None
+        return None
 
     def _action(self, operation: ApiOperation, place: _Place, steps: list[Step]) -> Plan | None:
         """`/orders/{id}/cancel`, also with `/actions` between."""
@@ -191,21 +207,28 @@ def _describe(resource: Resource, places: list[_Place]) -> None:
     resource.learn(record_in(one.answer, noun).record for one in reads)
     resource.learn(found.record for found in lists if found)
     writes = makes + [one for one in on_records if one.method in _WRITES]
-    shown = [record_in(one.answer, noun).record for one in writes]
+    shown = [
+        (made_in if one in makes and not resource.is_single else record_in)(one.answer, noun).record for one in writes
+    ]
     resource.learn(
         one
         for one in shown
         if not resource.fields or len(one.members.keys() & resource.fields) > 1 or first_of(ID_WORDS, one.members)
     )
 
-    written = {one.wire_name: one.schema for operation in writes for one in written_by(operation, noun)}
-    chosen = {one.wire_name: one.schema for operation in makes for one in written_by(operation, noun)}
+    changes = writes if resource.is_single else [one for one in writes if one not in makes]
+    written = {one.wire_name: one.schema for operation in changes for one in written_by(operation, noun)}
+    chosen = {one.wire_name: one.schema for operation in makes for one in given_to_make(operation, noun)}
     if not resource.is_single:
         named = [operation.at("path")[-1] for operation in home.on_records]
-        resource.choose_key(next(iter(named), None), chosen)
+        outer = [one.wire_name for operation in home.own for one in operation.at("path")]
+        resource.choose_key(next(iter(named), None), chosen, outer)
         resource.key_is_chosen |= bool(named) and not makes and any(one.method in _WRITES for one in home.on_records)
+    asked = {one.wire_name for operation in own if operation.method == "GET" for one in operation.at("query")}
+    taken = chosen | {one.wire_name: one.schema for operation in makes for one in operation.at("query") if one.required}
+    resource.unseen = {name: taken[name] for name in taken if name in asked and not first_of([name], resource.fields)}
     if not resource.is_documented:
-        resource.fields = written
+        resource.fields = written if resource.is_single else chosen | written
 
 
 def _key_among(operation: ApiOperation, resource: Resource) -> Parameter | None:
@@ -221,24 +244,42 @@ def _is_collection(place: _Place) -> bool:
     if reads:
         found = list_in(reads[0].answer, place.noun)
         if found is None:
-            return is_plural(place.path[-1]) and bool(makes) and _lists(reads[0], place.noun)
+            return is_plural(place.path[-1]) and bool(makes or _appends(place)) and _lists(reads[0], place.noun)
         replaced = place.with_method("PUT", "PATCH") and not makes and found.path
-        return (
-            not found.record.is_scalar and not replaced and (is_plural(place.path[-1]) or bool(makes) or not found.path)
-        )
+        is_named = is_plural(place.path[-1]) or not found.path or singular(found.path[-1]) == place.noun
+        return not found.record.is_scalar and not replaced and (is_named or bool(makes))
     shows_id = makes and first_of(
         [*ID_WORDS, f"{place.noun}_id"], record_in(makes[0].answer, place.noun).record.members
     )
+    if makes and place.path[-1] in record_in(makes[0].answer, place.noun).record.members and _ARGUMENT in place.path:
+        return False  # It answers with the parent, of which this is a field.
     first = next(iter(words(place.path[-1])), "")
     is_verb = first in STATE_VERBS or first in ("add", "remove", "set", "get", "create", "update", "delete", *_SEARCHES)
     return bool(shows_id) and is_plural(place.path[-1]) and not is_verb
+
+
+def _appends(place: _Place) -> bool:
+    """`PATCH /children` with a list `children`, where no schema says that the list is replaced."""
+    changes = place.with_method("PATCH")
+    is_unknown = not any(operation.answer_is_promised for operation in place.own)
+    return bool(changes) and is_unknown and many_in(changes[0], place.noun) is not None
+
+
+def _is_owned(place: _Place, fields: set[str]) -> bool:
+    """Whether its records belong to the parent. Else they are only tied to it, and a delete here only unties one."""
+    above = {singular(segment) for segment in place.path[:-1]}
+    return (
+        bool(place.with_method("POST"))
+        or any(not above.isdisjoint(words(name)) for name in fields)
+        or _ARGUMENT not in place.path
+    )
 
 
 def _records_shown(place: _Place) -> set[str]:
     """The fields of the first form of its records."""
     forms = [record_in(one.answer, place.noun) for one in place.on_records if one.method == "GET"]
     forms += [found for one in place.with_method("GET") if (found := list_in(one.answer, place.noun))]
-    forms += [record_in(one.answer, place.noun) for one in place.with_method("POST")]
+    forms += [made_in(one.answer, place.noun) for one in place.with_method("POST")]
     return set(forms[0].record.members) if forms else set()
 
 

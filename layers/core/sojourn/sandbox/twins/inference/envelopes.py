@@ -1,6 +1,7 @@
 """Where the record, or the list of records, lies in a body: `{"data": ...}`, `{"orders": [...]}` or bare."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from sojourn.sandbox.tools.declared.placeholders import name_in
@@ -24,9 +25,34 @@ class Located(NamedTuple):
 def record_in(body: Schema | None, noun: str) -> Located:
     path: tuple[str, ...] = ()
     body = body or ANY
-    while len(path) < 2 and (name := _wrapper_in(body, noun)):
+    while len(path) < 2 and not (path and _is_called(path[0], noun)) and (name := _wrapper_in(body, noun)):
         path, body = (*path, name), body.members[name]
     return Located(path, body.element, True) if body.type == "array" else Located(path, body, False)
+
+
+def made_in(body: Schema | None, noun: str) -> Located:
+    """In the answer to a create, which may be a list of what was made."""
+    one = record_in(body, noun)
+    many = None if one.path or _has_id(one.record, noun) else list_in(body, noun)
+    return many if many and many.path and _names_a_list(many.path[-1], noun) else one
+
+
+def many_in(operation: ApiOperation, noun: str) -> Parameter | None:
+    """The argument that holds a list of new records, where it takes the place of a record's fields."""
+    given = operation.at("body", "whole_body")
+    lists = [
+        one
+        for one in given
+        if _holds_records(one.schema) and (one.place != "body" or _names_a_list(one.wire_name, noun))
+    ]
+    others = [one for one in given if one not in lists]
+    is_alone = len(others) <= 2 and not any(one.schema.type == "object" for one in others)
+    is_field = (
+        lists
+        and lists[0].wire_name in record_in(operation.answer, noun).record.members
+        and _has_id(record_in(operation.answer, noun).record, noun)
+    )
+    return lists[0] if lists and is_alone and not is_field else None
 
 
 def list_in(body: Schema | None, noun: str, depth: int = 2) -> Located | None:
@@ -60,6 +86,13 @@ def written_by(operation: ApiOperation, noun: str) -> list[Parameter]:
     return given
 
 
+def given_to_make(operation: ApiOperation, noun: str) -> list[Parameter]:
+    """The same for a create, where they may be those of each record in a list."""
+    if many := many_in(operation, noun):
+        return list(_inside(replace(many, name="each", schema=many.schema.element, required=True)))
+    return written_by(operation, noun)
+
+
 def _inside(wrapper: Parameter) -> Iterator[Parameter]:
     for name, schema in wrapper.schema.members.items():
         if not schema.read_only and name_in(f"${wrapper.name}.{name}"):
@@ -84,6 +117,10 @@ def _is_called(name: str, noun: str) -> bool:
     """`users` or `team_users` for a user, and `user` for a team's user."""
     own, wanted = words(singular(name)), words(noun)
     return own[-len(wanted) :] == wanted or wanted[-len(own) :] == own
+
+
+def _names_a_list(name: str, noun: str) -> bool:
+    return _is_called(name, noun) or bare(name) in LISTS
 
 
 def _has_id(body: Schema, noun: str) -> bool:

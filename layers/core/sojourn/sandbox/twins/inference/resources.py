@@ -40,9 +40,15 @@ class Resource:
     collection: str = ""
     fields: dict[str, Schema] = field(default_factory=dict)
     """As the API shows them. Where it does not, as it takes them."""
+    unseen: dict[str, Schema] = field(default_factory=dict)
+    """What a create takes, and a list can be asked for, though no answer shows it."""
     is_documented: bool = False
+    called: list[str] = field(default_factory=list)
+    """The words in the names of its schemas."""
     key: str = "id"
     key_schema: Schema = TEXT
+    key_given_as: str | None = None
+    """The argument in which a create may bring the key."""
     key_is_chosen: bool = False
     """By the caller, like a name. Such a key is unique only among the children of one parent."""
     is_single: bool = False
@@ -62,31 +68,37 @@ class Resource:
         """The fields of these forms of a record. Of alternatives, new records take the first."""
         for schema in schemas:
             self.is_documented |= bool(schema.members)
+            self.called += words(schema.name)
             self.fields |= {name: found for name, found in schema.main.properties.items() if name not in self.fields}
 
-    def choose_key(self, parameter: Parameter | None, written: Mapping[str, Schema]) -> None:
-        """The field that this argument names: `id` for `petId`, or `username` for `{username}`."""
+    def choose_key(self, parameter: Parameter | None, written: Mapping[str, Schema], outer: Iterable[str] = ()) -> None:
+        """The field that this argument names: `id` for `petId`, or `username` for `{username}`.
+
+        `written` are the fields that a create takes, and `outer` the arguments that name parents.
+        """
         name = parameter.wire_name if parameter else "id"
         parts = words(name)
         endings = ["_".join(parts[start:]) for start in range(len(parts))]
-        by_id = [*ID_WORDS, *(f"{self.noun}_{word}" for word in ID_WORDS)]
-        by_id.append(f"{self.noun.rpartition('_')[2]}_id")
+        by_id = [*ID_WORDS, *(f"{self.noun}_{word}" for word in ID_WORDS), f"{self.noun.rpartition('_')[2]}_id"]
         shown, given = _may_be_keys(self.fields), _may_be_keys(written)
         is_id = not parts or parts[-1] in ID_WORDS
+        other_ids = [one for one in shown if words(one)[1:] == ("id",) and not first_of([one], outer)]
         key = (
             first_of([*endings[:1], f"{self.noun}_{name}", *endings[1:]], shown)
             or (None if is_id else first_of(endings, given))
             or first_of(by_id, shown)
             or first_of([name], given)
-            or next((one for one in shown if words(one)[1:] == ("id",) and not first_of([one], given) and is_id), None)
-            or (None if is_id else first_of(KEY_WORDS, shown))
+            or (next((one for one in other_ids if not first_of([one], given)), None) if is_id else None)
+            or (first_of([f"{word}_id" for word in self.called], other_ids) if is_id else first_of(KEY_WORDS, shown))
         )
-        self.key = key or unused(parts[-1] if parts and parts[-1] in KEY_WORDS else "id", self.fields)
+        own_words = [word for word in parts if word not in words(self.noun)] or parts
+        self.key = key or unused(own_words[-1] if own_words and not is_id else "id", self.fields)
+        self.key_given_as = first_of([self.key, *([name] if len(parts) > 1 else [])], given)
         known = shown.get(self.key) or given.get(self.key) or (parameter.schema if parameter else TEXT)
         self.key_schema = known.main if known.type in ("string", "integer", "number") else TEXT
         if parameter and self.key_schema.type == "string" and not _has_form(self.key_schema):
             self.key_schema = _in_the_form_of(parameter.schema.main, self.key_schema)
-        self.key_is_chosen = first_of([self.key], given) is not None and bare(self.key) not in ID_WORDS
+        self.key_is_chosen = self.key_given_as is not None and bare(self.key_given_as) not in ID_WORDS
 
     def link(self, step: Step) -> Link:
         if step.identity not in self.links:
@@ -113,6 +125,8 @@ class Plan:
     """The record need not be there yet."""
     effect: JsonObject = field(default_factory=dict)
     """What an action sets besides its arguments, as a template."""
+    many: Parameter | None = None
+    """The list of which a create makes one record for each element."""
     append_to: str | None = None
     reason: str | None = None
     """Why it is canned."""

@@ -1,7 +1,7 @@
 """The operations of an OpenAPI 3 or Swagger 2 document."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
@@ -27,8 +27,8 @@ MAX_PARAMETERS = 300
 
 _MAX_NAME = 60  # Model providers take 64 characters, and a number may be added.
 _MEDIA_TYPES = ("application/json", "json", "x-www-form-urlencoded", "multipart/", "*/*", "text/", "")
-_KEYS = frozenset("apikey apisecret accesstoken authtoken oauthtoken authorization".split())
-_SECRETS_IN_A_QUERY = _KEYS | {"password", "clientsecret", "secret"}
+_CREDENTIALS = frozenset("apikey apisecret accesstoken authtoken oauthtoken authorization clientsecret".split())
+_SECRETS_IN_A_QUERY = _CREDENTIALS | {"password", "secret"}
 
 
 class Written(NamedTuple):
@@ -111,14 +111,15 @@ class _Reader:
             (member(found, "in", str), member(found, "name", str)): found
             for found in map(self._references.followed, nodes[: MAX_PARAMETERS + 1])
         }
-        body = self._body(node, declared)
-        parameters = self._named([*self._outside_body(listing.path or "", declared), *self._in_body(*body)])
-        if max(len(nodes), len(parameters)) > MAX_PARAMETERS:
-            raise Unusable(f"It has more than the limit of {MAX_PARAMETERS} parameters.")
-
         responses = {status.upper(): found for status, found in member(node, "responses", dict).items()}
         status = _success_in(responses, listing.method)
         media_type, answer, example = self._content(responses.get(status), member(node, "produces", list))
+        body = self._body(node, declared)
+        in_body = list(self._in_body(*body, shown=(answer or ANY).members))
+        parameters = self._named([*self._outside_body(listing.path or "", declared), *in_body])
+        if max(len(nodes), len(parameters)) > MAX_PARAMETERS:
+            raise Unusable(f"It has more than the limit of {MAX_PARAMETERS} parameters.")
+
         is_promised = answer is not None and bool(answer.members or answer.type not in (None, "object"))
         in_path = {parameter.wire_name: parameter.name for parameter in parameters if parameter.place == "path"}
         texts = dict.fromkeys(member(node, name, str).strip() for name in ("summary", "description"))
@@ -133,7 +134,7 @@ class _Reader:
             path=PATH_ARGUMENT.sub(lambda name: f"{{{in_path[name[1]]}}}", listing.path or ""),
             status=int(status) if status.isdecimal() else 200,
             plain_text=answer is not None and answer.type in (None, "string") and not _may_be_json(media_type),
-            refuses_unknown_members=body[0].others is False and not any(s.read_only for s in body[0].members.values()),
+            refuses_unknown_members=body[0].others is False and len(body[0].members) == len(in_body),
             errors={
                 code: self._error(responses[code])
                 for code in responses
@@ -170,13 +171,14 @@ class _Reader:
         media_type, schema, _ = self._content(body)
         return schema or (ANY if _may_be_json(media_type) else TEXT), body.get("required") is True
 
-    def _in_body(self, schema: Schema, required: bool | None) -> Iterator[Parameter]:
+    def _in_body(self, schema: Schema, required: bool | None, shown: Container[str]) -> Iterator[Parameter]:
+        """A credential is dropped here too, unless the answer shows that it is a field of the record."""
         if required is None:
             return
         if not schema.members:
             yield Parameter("body", "body", "whole_body", schema, required)
         for name, found in schema.members.items():
-            if not found.read_only:
+            if not found.read_only and (name in shown or bare(name) not in _CREDENTIALS):
                 yield Parameter(name, name, "body", found, name in schema.always_required)
 
     def _named(self, parameters: list[Parameter]) -> list[Parameter]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sojourn import timeouts
 from sojourn.errors import InvalidRequest
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.tools.declared.checking import MAX_TOOLS
@@ -102,6 +103,7 @@ def argument_name(wire_name: str) -> str:
 
 
 def _names(wanted: str, listing: OperationEntry) -> bool:
+    timeouts.check()
     if wanted.startswith("/"):
         rest = (listing.path or "").removeprefix(wanted.rstrip("/"))
         return (listing.path or "").startswith(wanted.rstrip("/")) and not rest[:1].isalnum()

@@ -65,6 +65,14 @@ class Schema:
     def always_required(self) -> frozenset[str]:
         return frozenset.intersection(*(frozenset(option.required) for option in self.options or [self]))
 
+    @cached_property
+    def least_values(self) -> int:
+        """In the smallest value that it allows."""
+        if self.options:
+            return min(option.least_values for option in self.options)
+        members = sum(self.properties.get(name, ANY).least_values for name in self.required)
+        return 1 + members + (int(self.limits.get("minItems", 0)) * self.items.least_values if self.items else 0)
+
     @property
     def element(self) -> Schema:
         return self.main.items or ANY

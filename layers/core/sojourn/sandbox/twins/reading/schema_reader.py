@@ -6,11 +6,12 @@ from itertools import chain
 from sojourn import timeouts
 from sojourn.errors import TooLarge
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.twins.reading.references import References, member, steps_of
+from sojourn.sandbox.twins.reading.references import References, Unusable, member, steps_of
 from sojourn.sandbox.twins.reading.schema import CUT_OFF, SCALARS, Schema, one_of
 
 MAX_STEPS = 400_000
 """Schemas and members read for one twin. It bounds the time and memory that any document can take."""
+MAX_REQUIRED_VALUES = 2000
 
 _DEPTH = 5
 _REQUIRED_DEPTH = -4  # An answer cannot leave out what is required, so that is followed further.
@@ -37,7 +38,13 @@ class SchemaReader:
     def read(self, node: Json, references: References) -> Schema:
         self._references = references
         self._kept.append(node)
-        return self._read([node], _DEPTH)
+        schema = self._read([node], _DEPTH)
+        if schema.least_values > MAX_REQUIRED_VALUES:
+            raise TooLarge(
+                f"The schema {schema.name[:100] or 'of a body'} requires more than {MAX_REQUIRED_VALUES:,} values.",
+                "Require less in it, or pick operations that do not use it with `include`.",
+            )
+        return schema
 
     def _read(self, nodes: list[Json], depth: int, nesting: int = 0, chosen: Key = ()) -> Schema:
         """All of these nodes at once. `chosen` names the lists of alternatives from which one is among them."""
@@ -79,9 +86,12 @@ class SchemaReader:
             real = [node for node, target in zip(nodes, targets, strict=True) if not _is_null(target)]
             if not real:
                 return Schema(nullable=True, takes_null=True)
+            has_null = len(real) < len(nodes)
+            if _enums(parts):  # They rule out some of the constants to choose from.
+                real = [node for node in real if _common(_enums([*parts, self._references.followed(node)]))] or real
             options = [self._read([*parts, node], depth, nesting + 1, (*chosen, id(part))) for node in real]
             schema = one_of([_marked(option, node, part) for option, node in zip(options, real, strict=True)])
-            if len(real) < len(nodes) and all("null" in _types_in(other) for other in parts if _types_in(other)):
+            if has_null and all("null" in _types_in(other) for other in parts if _types_in(other)):
                 schema = replace(schema, nullable=True, takes_null=True)
             return schema
         return None
@@ -96,21 +106,16 @@ class SchemaReader:
             for name, node in member(part, "properties", dict).items():
                 nodes.setdefault(name, []).append(node)
         self._spend(len(nodes) + len(required) + len(said) // 8 + len(member(said, "enum", list)) // 8)
-        properties = {
-            name: self._read(found, depth - 1) if depth > (_REQUIRED_DEPTH if name in required else 0) else CUT_OFF
-            for name, found in nodes.items()
-        }
+        properties = {name: self._member(found, depth, is_required=name in required) for name, found in nodes.items()}
         elements = [part["items"] for part in parts if isinstance(part.get("items"), dict)]
         items = self._read(elements, depth, nesting + 1) if elements else None
         others = said.get("additionalProperties")
         if isinstance(others, dict):
-            others = self._read([others], depth - 1) if depth > 0 else CUT_OFF
+            others = self._member([others], depth, is_required=False)
 
         typed = [types for part in parts if (types := _types_in(part))]
-        enums = [
-            values for part in parts if (values := [part["const"]] if "const" in part else member(part, "enum", list))
-        ]
-        enum = tuple(value for value in min(enums, key=len, default=()) if isinstance(value, str | int | float))
+        enums = _enums(parts)
+        enum = _common(enums) or _common(enums[:1])
         types = [name for name in min(typed, key=len, default=()) if name in _TYPES] or _implied(said, enum)
         may_be_null = any("null" in types for types in typed) or True in (said.get("nullable"), said.get("x-nullable"))
         references = (reference for part in parts if (reference := member(part, "$ref", str)))
@@ -135,6 +140,17 @@ class SchemaReader:
             whole=all(child.whole for child in [*properties.values(), items, others] if isinstance(child, Schema)),
         )
 
+    def _member(self, nodes: list[Json], depth: int, *, is_required: bool) -> Schema:
+        """An optional member that refers to what is not there takes any value, and is never made up."""
+        if depth <= (_REQUIRED_DEPTH if is_required else 0):
+            return CUT_OFF
+        try:
+            return self._read(nodes, depth - 1)
+        except Unusable:
+            if is_required:
+                raise
+            return CUT_OFF
+
     def _spend(self, steps: int) -> None:
         self._steps += steps
         timeouts.check()
@@ -148,6 +164,16 @@ class SchemaReader:
 def _types_in(part: JsonObject) -> list[str]:
     types = [name for name in member(part, "type", list) or [part.get("type")] if isinstance(name, str)][:8]
     return [*types, "null"] if types and part.get("nullable") is True else types
+
+
+def _enums(parts: list[JsonObject]) -> list[list[Json]]:
+    return [values for part in parts if (values := [part["const"]] if "const" in part else member(part, "enum", list))]
+
+
+def _common(enums: list[list[Json]]) -> tuple[Json, ...]:
+    first, *others = [[value for value in enum if isinstance(value, str | int | float)] for enum in enums] or [[]]
+    shared = set(first).intersection(*others)
+    return tuple(value for value in first if value in shared)
 
 
 def _is_null(node: JsonObject) -> bool:
