@@ -20,7 +20,13 @@ def welcome(url: str, config: Config, vault: Vault, state_dir: Path) -> str:
             if vault.get(reference) is None:
                 lines.append(f"Note: the pipe {pipe.id} cannot work, since {reference} is not set.")
         if pipe.channel != "webhook":
-            lines.append(f"The pipe {pipe.id} takes {pipe.channel.title()}'s events at {url}/v1/pipes/{pipe.id}/events")
+            if pipe.secret:
+                events = f"{url}/v1/pipes/{pipe.id}/events"
+                lines.append(f"The pipe {pipe.id} takes {pipe.channel.title()}'s events at {events}")
+            if pipe.allow == []:
+                lines.append(
+                    f"Note: the pipe {pipe.id} lets nobody in yet. Write to the bot, and it tells you your id."
+                )
         elif vault.get(pipe.token) is None:
             lines.append(f"Note: the pipe {pipe.id} accepts nothing, since its token ({pipe.token}) is not set.")
         else:

@@ -90,3 +90,48 @@ def test_a_question_spells_out_what_cannot_be_seen(app, model, tools):
     app.install({"main": model.choice() | {"mcp_servers": [{"url": tools.url, "ask": ["look"]}]}})
     model.play(use("look", thing="Köln\u202e\u200b\U000e0041"))
     assert r"`Köln\u202e\u200b\udb40\udc41`" in app.say("go")["text"]
+
+
+def asked_in_a_group(service):
+    is_slack = service.posting != "sendMessage"
+    service.say("<@UBOT> pay the bill", channel="C1") if is_slack else service.say("@team_bot pay the bill", group=-5)
+    return service.posts[-1], "U2" if is_slack else 2
+
+
+@pytest.mark.parametrize("channel", ["slack", "telegram"])
+@pytest.mark.parametrize(("label", "calls"), [("Allow", PAID), ("Cancel", [])])
+def test_only_the_sender_can_use_the_buttons_and_only_once(app, model, tools, asking, request, channel, label, calls):
+    service = asking(request.getfixturevalue(channel))
+    question, colleague = asked_in_a_group(service)
+    as_posted = dict(question)
+    service.press(question, "Allow", colleague), app.work()
+    assert (tools.calls, len(service.posts), len(service.buttons(question))) == ([], 1, 2)
+    assert "Only the person who was asked" in str(service.calls[-1])
+    service.press(as_posted, label), service.press(as_posted, "Allow"), app.work()
+    assert (tools.calls, len(service.posts), service.buttons(question)) == (calls, 2, [])
+    assert ("did not run" in service.texts[-1]) == (not calls)
+    assert model.seen[0].system == model.seen[-1].system
+
+
+@pytest.mark.parametrize("channel", ["slack", "telegram"])
+def test_an_old_button_approves_no_later_question(app, tools, asking, request, channel):
+    service = asking(request.getfixturevalue(channel))
+    service.say("pay the bill"), app.wait(5), service.say("pay the bill"), app.wait(5)
+    old, new = service.posts
+    service.press(old, "Allow"), app.work()
+    assert (tools.calls, "no longer open" in service.texts[-1]) == ([], True)
+    service.press(new, "Allow"), app.work()
+    assert tools.calls == PAID
+
+
+def test_a_yes_with_a_file_is_about_the_file(tools, asking, telegram, model):
+    asking(telegram).say("pay the bill")
+    telegram.say("yes", **telegram.attach("a.txt", "text/plain", b"the other bill"))
+    assert (tools.calls, "the other bill" in model.seen[-1].last) == ([], True)
+
+
+def test_a_question_that_cannot_be_shown_cannot_be_approved(app, tools, asking, telegram):
+    asking(telegram).refusals = [telegram.refusal()] * 2
+    assert telegram.say("pay the bill") == []
+    app.wait(5), telegram.say("yes")
+    assert tools.calls == []

@@ -49,7 +49,7 @@ def test_connect_registers_telegrams_webhook_with_the_pipes_secret(telegram, soj
     command = ["connect", "demo", "--url", f"{URL}/", "--config", installed()]
     assert sojourn(*command) == (0, f"Telegram now sends the messages for @team_bot to {URL}/v1/pipes/demo/events\n")
     assert (telegram.webhook["url"], telegram.webhook["secret_token"]) == (f"{URL}/v1/pipes/demo/events", SECRET)
-    telegram.refusals = [answer({"ok": False, "description": "Unauthorized"}, 401)]
+    telegram.failing["setWebhook"] = answer({"ok": False, "description": "Unauthorized"}, 401)
     code, printed = sojourn(*command)
     assert (code, "Unauthorized" in printed, BOT_TOKEN in printed) == (2, True, False)
 

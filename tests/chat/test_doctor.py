@@ -93,8 +93,11 @@ def test_on_aws_a_secret_must_be_set_where_the_functions_can_read_it(app, url, e
 
 def test_slack_needs_a_live_token_and_a_deployment_that_takes_its_signature(app, slack, examine):
     assert examine()[1]["pipe demo"].startswith("ok Slack knows the bot as @sojourn")
-    slack.refusals.append(answer({"ok": False, "error": "invalid_auth"}))
+    slack.failing["auth.test"] = slack.refusal("invalid_auth")
     assert "invalid_auth" in examine()[1]["pipe demo"]
+    slack.failing["auth.test"] = answer({"ok": True, "user": "sojourn"}, X_OAuth_Scopes="chat:write, im:history")
+    assert "files:read" in examine()[1]["pipe demo"]
+    slack.failing.clear()
 
     ours = os.environ["SOJOURN_CONFIG_DIR"]
     app.install({"main": {}}, [slack.pipe(secret="env:BOT_TOKEN")])

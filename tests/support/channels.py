@@ -245,8 +245,8 @@ class Telegram(Service):
         return answer({"ok": False, "error_code": 403, "description": "Forbidden: bot was blocked by the user"}, 403)
 
     def post(self, text, sender=1, group=None, **members):
-        user = {"id": int(sender), "is_bot": False, "first_name": "Ann" if int(sender) == 1 else "Bob"}
-        chat = {"id": group, "type": "supergroup", "title": "Family"} if group else user | {"type": "private"}
+        user = _user(sender)
+        chat = _group(group) if group else user | {"type": "private"}
         entities = [
             {
                 "type": "mention" if found[0][0] == "@" else "bot_command",
@@ -264,8 +264,8 @@ class Telegram(Service):
 
     def press(self, post, label, sender=1):
         [button] = [one for one in self.buttons(post) if one["text"] == label]
-        chat = {"id": post["chat_id"], "type": "private" if post["chat_id"] > 0 else "supergroup"}
-        press = {"id": str(next(self._ids)), "from": {"id": sender, "is_bot": False}, "data": button["callback_data"]}
+        chat = _user(sender) | {"type": "private"} if post["chat_id"] > 0 else _group(post["chat_id"])
+        press = {"id": str(next(self._ids)), "from": _user(sender), "data": button["callback_data"]}
         press["message"] = {"message_id": post["id"], "chat": chat}
         assert self.deliver({"update_id": next(self._ids), "callback_query": press}).status_code == 200
 
@@ -346,6 +346,14 @@ class Telegram(Service):
         assert all(len(button["callback_data"].encode()) <= 64 for button in self.buttons(sent))
         self.posts.append(sent | {"id": next(self._ids)})
         return {"message_id": self.posts[-1]["id"]}
+
+
+def _user(user_id):
+    return {"id": int(user_id), "is_bot": False, "first_name": "Ann" if int(user_id) == 1 else "Bob"}
+
+
+def _group(chat_id):
+    return {"id": chat_id, "type": "supergroup", "title": "Family"}
 
 
 def _check_telegram_text(post):

@@ -54,6 +54,12 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=_port, default=8787, help="default: %(default)s; 0 picks a free one")
     serve.add_argument("--config", type=Path, metavar="DIR", help="pipes.yaml and agents/; default: the example")
     serve.add_argument("--state", type=Path, metavar="DIR", default=".sojourn", help="default: %(default)s")
+    serve.add_argument(
+        "--telegram",
+        nargs="*",
+        metavar="ID",
+        help="also be the Telegram bot of $TELEGRAM_BOT_TOKEN, for these users; it tells others their id",
+    )
     serve.set_defaults(run=_serve)
 
     for module in (check, connect, doctor, sandbox, twin, chat, eval_command):
@@ -72,4 +78,4 @@ def _serve(arguments: argparse.Namespace) -> None:
         raise ConfigError('`serve` needs the extra `local`. In a checkout: pip install ".[local]"')
     from sojourn_local.serve import serve
 
-    serve(arguments.port, arguments.config, arguments.state)
+    serve(arguments.port, arguments.config, arguments.state, arguments.telegram)

@@ -76,6 +76,10 @@ class Piece(NamedTuple):
     number: int
     may_go_on: bool
 
+    @property
+    def is_of_an_album(self) -> bool:
+        return self.series not in (TEXT, FORWARDS)
+
 
 class ThreadPost(NamedTuple):
     """What was written in a thread before the message."""

@@ -2,17 +2,18 @@
 
 A conversation is one partition with `agent#<id>` pointers, `message#<id>` items and a `question`, and for a
 while a `stop#<id>` for each message that was stopped. A sender is one that lists their sessions in all chats of a pipe.
-A post is one item that names the agent who wrote it. While a message comes in pieces its conversation has an
-`expected`, and until it is answered its files are `upload#<id>` items.
+A post is one item that names the agent who wrote it. While a message comes in pieces, its conversation has an
+`expected` item or `aside#<album>` items. Until it is answered, its files are `upload#<id>` items.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sojourn import jsontext
 from sojourn.chat import stored_forms
 from sojourn.chat.approval import OpenQuestion
+from sojourn.chat.material import Attachment, Piece
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
 from sojourn.clock import MINUTE, Instant
 from sojourn.sessions.lifecycle import Key
@@ -155,6 +156,14 @@ class ConversationStore:
         """The series of which a further piece may still come."""
         found = ahead.get(self._table, expected_key(conversation))
         return found["series"] if found and at <= found["until"] else None
+
+    def set_aside(self, conversation: Conversation, piece: Piece, files: Sequence[Attachment], now: Instant) -> None:
+        key = Key(_partition(conversation), f"aside#{piece.series}#{piece.number:012}")
+        self._table.put(item(key, now + MINUTE, punctual=True, body=jsontext.dump(stored_forms.of_attachments(files))))
+
+    def set_aside_of(self, conversation: Conversation, series: str) -> list[Attachment]:
+        found = self._starting_with(Key(_partition(conversation), f"aside#{series}#"))
+        return [file for one in found for file in stored_forms.attachments_in(jsontext.load(one["body"]))]
 
     def _starting_with(self, prefix: Key) -> Iterator[Item]:
         return self._table.query(prefix.pk, prefix.sk, prefix.sk + "~")

@@ -1,5 +1,6 @@
 """The stored forms of a message and of an open question. A name that changes here breaks stored conversations."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NotRequired, TypedDict
 
@@ -27,11 +28,14 @@ class StoredProgress(TypedDict):
     steps: list[tuple[str, str, Literal["running", "done", "failed"]]]
 
 
+StoredAttachment = tuple[str, str, int, str | None]
+"""Name, media type, size and source."""
+
+
 class StoredMaterial(TypedDict):
     quoted: list[tuple[QuoteKind, str, str]]
     """Kind, author and text."""
-    attachments: list[tuple[str, str, int, str | None]]
-    """Name, media type, size and source."""
+    attachments: list[StoredAttachment]
     origin: tuple[str | None, str | None, str | None]
     """The sender's name, the chat's name and the post."""
     piece: tuple[str, int, bool] | None
@@ -119,7 +123,7 @@ def _of_material(message: Message) -> StoredMaterial | None:
         return None
     return StoredMaterial(
         quoted=[(quote.kind, quote.author, quote.text) for quote in message.quoted],
-        attachments=[(one.name, one.media_type, one.size, one.source) for one in message.attachments],
+        attachments=of_attachments(message.attachments),
         origin=(origin.sender_name, origin.chat_name, origin.post),
         piece=piece and (piece.series, piece.number, piece.may_go_on),
         joined=list(message.joined),
@@ -130,7 +134,7 @@ def _with_material(message: Message, stored: StoredMaterial) -> Message:
     return replace(
         message,
         quoted=[Quote(*quote) for quote in stored["quoted"]],
-        attachments=[Attachment(*attachment) for attachment in stored["attachments"]],
+        attachments=attachments_in(stored["attachments"]),
         origin=Origin(*stored["origin"]),
         piece=stored["piece"] and Piece(*stored["piece"]),
         joined=stored["joined"],
@@ -173,6 +177,14 @@ def message_in(stored: StoredMessage) -> Message:
         draft=stored.get("draft"),
     )
     return _with_material(message, material) if (material := stored.get("material")) else message
+
+
+def of_attachments(attachments: Sequence[Attachment]) -> list[StoredAttachment]:
+    return [(one.name, one.media_type, one.size, one.source) for one in attachments]
+
+
+def attachments_in(stored: list[StoredAttachment]) -> list[Attachment]:
+    return [Attachment(*attachment) for attachment in stored]
 
 
 def of_question(question: OpenQuestion) -> StoredQuestion:

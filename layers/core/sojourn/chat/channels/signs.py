@@ -39,6 +39,9 @@ class Signs:
             logs.report("A sign of life could not be given", error, cause=str(error))
             pause = max(every, _PAUSE_AFTER_FAILURE, (error.retry_after or 0) * SECOND)
             self._due[sign] = math.inf if error.is_final else clock.now() + pause
+        except Exception as error:
+            logs.report("A sign of life could not be given", error)
+            self._due[sign] = clock.now() + _PAUSE_AFTER_FAILURE
 
 
 def running(progress: Progress) -> str:

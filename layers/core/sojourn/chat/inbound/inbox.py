@@ -10,7 +10,7 @@ from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.files import FileStore
 from sojourn.chat.inbound.reader import ChatReader
-from sojourn.chat.material import PIECE_GAP
+from sojourn.chat.material import PIECE_GAP, Piece
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
@@ -52,7 +52,10 @@ class Inbox:
         if incoming.in_reply_to:
             is_theirs = Conversation.of_message(pipe.id, incoming.in_reply_to) == place.conversation
             return self._accept(pipe, incoming, place) if is_theirs and pipe.admits(incoming.sender) else None
-        if not (incoming.is_for_bot or (incoming.follows and place.author) or self._continues(incoming, place)):
+        is_for_bot = incoming.is_for_bot or bool(incoming.follows and place.author)
+        if incoming.group and incoming.piece and incoming.piece.is_of_an_album and pipe.admits(incoming.sender):
+            return self._hear_album(pipe, incoming, incoming.piece, place)
+        if not (is_for_bot or self._continues(incoming, place) or self._stops_own_turn(incoming, place)):
             return None  # It leaves no record, so that a twin event which is for the bot still counts.
         if pipe.admits(incoming.sender):
             return self._accept(pipe, incoming, place)
@@ -66,6 +69,16 @@ class Inbox:
     def accept(self, pipe: Pipe, incoming: Incoming) -> Message:
         """Record the message, then queue it. A guid that the conversation has seen gives the message on record."""
         return self._accept(pipe, incoming, self._place_of(pipe, incoming))
+
+    def _hear_album(self, pipe: Pipe, incoming: Incoming, piece: Piece, place: _Place) -> Message | None:
+        """In a group, the caption that calls the bot may be on the last file. So the others' ids wait a minute."""
+        if self._continues(incoming, place):
+            return self._accept(pipe, incoming, place)
+        if not incoming.is_for_bot:
+            self._conversations.set_aside(place.conversation, piece, incoming.attachments, self._now())
+            return None
+        earlier = self._conversations.set_aside_of(place.conversation, piece.series)
+        return self._accept(pipe, replace(incoming, attachments=[*earlier, *incoming.attachments]), place)
 
     def _accept(self, pipe: Pipe, incoming: Incoming, place: _Place) -> Message:
         # A thread stays with its agent, whoever writes in it.
@@ -106,6 +119,11 @@ class Inbox:
         """Whether it is a further piece of a message that has just come."""
         piece = incoming.piece
         return piece is not None and piece.series == self._conversations.expected(place.conversation, self._now())
+
+    def _stops_own_turn(self, incoming: Incoming, place: _Place) -> bool:
+        """Whoever is waiting for the bot in a group need not name it to say /stop."""
+        is_stop = incoming.text.strip().lower() == "/stop"
+        return is_stop and any(not other.command for other in self._conversations.queued(place.conversation))
 
     def _routed(self, pipe: Pipe, incoming: Incoming, place: _Place, author: Author | None) -> Message:
         text, available = incoming.text, self._config.available(pipe, incoming.sender)

@@ -104,10 +104,17 @@ class Slack(Channel):
         try:
             live.fill(self._api, message.address, draft, part, may_be_streaming=True)
         except ChannelRefusal:
-            with base.aside("Removing a draft"), self._api.client("to remove the draft") as client:
-                client.chat_delete(channel=message.address["channel"], ts=draft)
+            self._remove(message.address["channel"], draft)
             return self._post(message, part)
         return draft
+
+    def _remove(self, channel: str, draft: str) -> None:
+        try:
+            with self._api.client("to remove the draft") as client:
+                client.chat_delete(channel=channel, ts=draft)
+        except ChannelRefusal as refusal:
+            if refusal.retry_after is not None:  # Otherwise it is gone already, or will never go.
+                raise
 
     def _post(self, message: Message, part: JsonObject) -> str:
         assert message.address

@@ -20,6 +20,7 @@ from sojourn.chat.channels.slack.api import WebApi
 from sojourn.chat.messages import Message, Progress
 from sojourn.chat.wording import Wording
 from sojourn.clock import SECOND
+from sojourn.errors import DeliveryError
 from sojourn.jsontext import JsonObject
 
 _REACTION = "eyes"
@@ -107,6 +108,8 @@ class SlackSigns(Signs):
                 recipient_user_id=self._address["user"],
                 recipient_team_id=self._address.get("team"),
             )
+        if not opened["ts"]:
+            raise DeliveryError("Slack opened no stream.", is_final=True)
         self._is_stream = True
         return str(opened["ts"])
 

@@ -107,7 +107,7 @@ class Telegram(Channel):
 
     def examine(self, events_url: str) -> str:
         webhook, again = self.api.call("getWebhookInfo", {}), f"Run `sojourn connect {self.pipe.id}`."
-        if not webhook["url"] and events_url.startswith("http://"):
+        if not (webhook["url"] or self.pipe.secret) and events_url.startswith("http://"):
             return f"@{self.api.username} has no webhook, so `sojourn serve` fetches its messages"
         base.knock(events_url, b"{}", {_SECRET_HEADER: self._secret()})
         if webhook["url"] != events_url:

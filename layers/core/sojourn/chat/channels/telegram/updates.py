@@ -13,6 +13,10 @@ from sojourn.chat.mentions import own_words
 from sojourn.chat.messages import Incoming
 
 _LONG_TEXT = 3000  # An app cuts a paste at the limit, or at a break some way before it.
+_SERVICE = re.compile(
+    r"^(new_chat|left_chat|delete_chat|migrate|chat_|pinned|boost|write_access|connected|proximity|video_chat)"
+    r"|forum_topic|^suggested_post_(?!info)|^poll_option|^checklist_tasks|_(created|changed|completed|payment|shared)$"
+)
 
 
 def of_post(post: Post, api: BotApi) -> Incoming | None:
@@ -28,7 +32,9 @@ def of_post(post: Post, api: BotApi) -> Incoming | None:
     text, is_mentioned = _without_the_bot(post, api) if is_own else ("", False)
     quotes, attachments = _carried(post, is_own), contents.attachments(post)
     if not (text or is_mentioned or quotes or attachments):
-        return None
+        if any(map(_SERVICE.search, post.model_fields_set)):
+            return None
+        attachments = [Attachment("message")]  # Of a kind that is newer than this code.
     answered = post.reply_to_message
     if answered and answered.forum_topic_created is not None:
         answered = None  # In a forum, a message that replies to nothing replies to the topic's opening.
