@@ -1,5 +1,6 @@
 """While a turn runs: /stop, the commands that do not wait, and its progress."""
 
+import threading
 import time
 
 import pytest
@@ -92,3 +93,10 @@ def test_a_caller_sees_the_steps_so_far_and_the_reply_keeps_none(app, model):
         ("clerk", "look", "failed"),
     ]
     assert (app.reply(message_id)["text"], "progress" in app.reply(message_id)) == ("done", False)
+
+
+def test_stop_does_not_wait_for_a_model_that_is_still_thinking(app, model):
+    is_over, waited = threading.Event(), []
+    meanwhile(model, 1, lambda: (app.post("/stop"), app.wait(1), waited.append(is_over.wait(30))), "late")
+    assert (app.say("go")["status"], waited) == ("stopped", [])
+    is_over.set()

@@ -19,8 +19,12 @@ class Asker:
     def __call__(self, *said, tools=(), streamed=False, on_text=None, timeout=60, **choice):
         agent = SimpleNamespace(model=ModelChoice(**self._server.choice(self._provider, **choice)["model"]))
         prompt = Prompt("You are main.", said or [UserSaid("hi")], tools)
-        on_text = on_text or (self.shown.append if streamed else None)
+        on_text = on_text or (self._note if streamed else None)
         return self._models.complete(agent, prompt, self.charged.append, timeout=timeout, on_text=on_text)
+
+    def _note(self, text):
+        if text and text not in self.shown:
+            self.shown.append(text)
 
 
 @pytest.fixture

@@ -241,3 +241,16 @@ def test_a_model_of_a_family_that_does_so_waits_from_its_first_answer(ask, model
     model.play("my secret plan\n</think>\n\nIt is four.")
     ask(streamed=True, model_id="Qwen/QwQ-32B")
     assert ("secret" in str(ask.shown), ask.shown[-1]) == (False, "It is four.")
+
+
+@pytest.mark.parametrize(("thinking", "effort"), [("Off", "none"), (False, "none"), ("yes", "medium"), (None, None)])
+def test_thinking_can_be_switched_off_and_on(ask, model, thinking, effort):
+    ask(thinking=thinking)
+    assert model.seen[0].raw.get("reasoning_effort") == effort
+
+
+@pytest.mark.parametrize("provider", ["bedrock"])
+def test_nova_has_its_own_words_for_thinking(ask, model):
+    ask(model_id="global.amazon.nova-2-lite-v1:0", thinking="low")
+    reasoning = model.seen[0].raw["additionalModelRequestFields"]["reasoningConfig"]
+    assert reasoning == {"type": "enabled", "maxReasoningEffort": "low"}

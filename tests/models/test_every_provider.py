@@ -50,7 +50,7 @@ def test_reasoning_goes_to_no_other_model(ask, model):
 def test_text_is_shown_while_the_model_is_still_writing(ask, model):
     shown, was_shown = [], threading.Event()
     model.play(Answer("One two three.", after_piece=lambda _: was_shown.wait(30)))
-    ask(on_text=lambda text: (shown.append(text), was_shown.set()))
+    ask(on_text=lambda text: text and (shown.append(text), was_shown.set()))
     assert (shown[0], shown[-1]) == ("One", "One two three.")
 
 
@@ -62,10 +62,11 @@ def test_without_a_watcher_nothing_is_streamed(ask, model):
 @pytest.mark.parametrize("raised", [TimeoutError(), KeyError()])
 def test_what_the_watcher_raises_ends_the_call_and_the_tokens_are_charged(ask, model, raised):
     def stop(_):
-        raise raised
+        if model.seen:
+            raise raised
 
     is_over = threading.Event()
-    model.play(Answer("One two three.", after_piece=lambda _: is_over.wait(30)))
+    model.script = lambda _: is_over.wait(30) and "Too late."  # It has not written a word yet.
     with pytest.raises(type(raised)) as caught:
         ask(on_text=stop)
     is_over.set()
@@ -91,7 +92,7 @@ def test_a_model_that_may_not_stream_answers_whole(ask, model, provider):
     refusal = failure(404, "No such path.") if provider == "bedrock" else failure(400, "You may not stream this model.")
     model.script = lambda seen: refusal if seen.is_streamed else "Whole."
     ask(streamed=True), ask(streamed=True)
-    assert (ask.shown, [seen.is_streamed for seen in model.seen]) == (["Whole."] * 2, [True, False, False])
+    assert (ask.shown, [seen.is_streamed for seen in model.seen]) == (["Whole."], [True, False, False])
 
 
 @BOTH_WAYS

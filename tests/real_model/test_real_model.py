@@ -116,9 +116,9 @@ def test_a_plain_answer(say):
 
 def test_a_streamed_answer(config):
     agent, shown = read_agent(config / "agents" / "plain", Settings.from_environment(table="none")), []
-    prompt = Prompt(agent.prompt, [UserSaid("Describe Paris in three sentences.")])
+    prompt = Prompt(agent.prompt, [UserSaid("Describe Paris in ten sentences.")])
     answer = Models(Vault(None)).complete(agent, prompt, lambda _: None, timeout=PATIENCE_SECONDS, on_text=shown.append)
-    assert len(shown) > 1
+    assert len(set(shown) - {""}) > 1
     assert shown[-1] == answer.said.text
     assert all(answer.said.text.startswith(text.strip()) for text in shown)
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from sojourn import yamlfile
 from sojourn.config_fields import ANY_CASE, ONE_OR_MANY, Id, SecretRef, Senders, Url, matching
@@ -19,6 +19,11 @@ DEFAULT_CONTEXT_TOKENS = 64_000
 
 ToolNames = Annotated[list[Annotated[str, matching(r"[^\s,]+", "should be one tool's name")]], ONE_OR_MANY]
 BuiltinName = Literal["memory", "schedules"]
+_SWITCH = {"true": "on", "yes": "on", "false": "off", "no": "off", "none": "off"}
+Thinking = Annotated[
+    Literal["off", "on", "low", "medium", "high"],
+    BeforeValidator(lambda value: _SWITCH.get(word := str(value).strip().lower(), word)),
+]
 HeaderName = Annotated[str, matching(r"[A-Za-z0-9_.-]+", "should be a header's name")]
 
 
@@ -31,7 +36,7 @@ class ModelChoice(Section):
     max_tokens: Annotated[int, Field(gt=0)] | None = None
     context_tokens: Annotated[int, Field(ge=500)] | None = None
     cache: bool | None = None
-    thinking: Annotated[bool | Literal["low", "medium", "high"] | None, ANY_CASE] = None
+    thinking: Thinking | None = None
 
     @property
     def name(self) -> str:

@@ -3,8 +3,8 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 
 from pydantic_ai import direct
 from pydantic_ai.messages import ModelResponse
@@ -18,6 +18,7 @@ from sojourn.agent.models import failures, messages, providers, schemas, visible
 from sojourn.agent.models.types import AgentSaid, Completion, OnText, Prompt, ToolSpec, usage
 from sojourn.errors import ModelError
 
+_SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_TOOLS_LEFT_OUT = 5  # Past this, the provider is refusing tools as such.
 _BLAMED_TOOL = re.compile(
     r"function_declarations\[(?P<declared>\d+)\]"
@@ -75,18 +76,22 @@ class Adapter:
         """The request runs on the event loop, and `on_text` here, where it may take its time."""
         if time.monotonic() >= stop_at:
             raise failures.too_late()
-        news: SimpleQueue[str | None] = SimpleQueue()
-        request = event_loop.start(self._request(prompt, news.put if on_text else None))
-        request.add_done_callback(lambda _: news.put(None))
+        pieces: list[str] = []
+        request = event_loop.start(self._request(prompt, pieces.append if on_text else None))
         try:
-            while (text := _next(news, stop_at)) is not None:
-                if on_text and news.empty():
-                    visible = visible_text.of_beginning(text)
-                    if visible.began_thinking or not (self._begins_thinking or self._may_begin_thinking):
-                        on_text(visible.text)
+            while (seconds := stop_at - time.monotonic()) > 0:
+                if wait([request], min(seconds, _SECONDS_BETWEEN_LOOKS) if on_text else seconds).done:
+                    return request.result()
+                if on_text:
+                    on_text(self._visible("".join(pieces)))
         finally:
             request.cancel()
-        return request.result()
+        raise failures.too_late()
+
+    def _visible(self, so_far: str) -> str:
+        visible = visible_text.of_beginning(so_far)
+        is_held_back = (self._begins_thinking or self._may_begin_thinking) and not visible.began_thinking
+        return "" if is_held_back else visible.text
 
     async def _request(self, prompt: Prompt, tell: Callable[[str], None] | None) -> Completion:
         endpoint = self._endpoint
@@ -104,8 +109,8 @@ class Adapter:
             else:
                 streaming = direct.model_request_stream(endpoint.model, history, model_request_parameters=parameters)
                 async with streaming as stream:
-                    async for _ in stream:
-                        tell(messages.text_in(stream.get().parts))
+                    async for piece in messages.pieces_of_text(stream):
+                        tell(piece)
                 response = stream.get()
             return self._completion(response, own_names)
         except ModelError:
@@ -150,15 +155,6 @@ class Adapter:
 def _stand_ins(prompt: Prompt) -> list[ToolDefinition]:
     used = {call.name for said in prompt.said if isinstance(said, AgentSaid) for call in said.calls}
     return [ToolDefinition(name=name, description="Not available. Do not call.", strict=False) for name in sorted(used)]
-
-
-def _next(news: SimpleQueue[str | None], stop_at: float) -> str | None:
-    try:
-        if (seconds := stop_at - time.monotonic()) > 0:
-            return news.get(timeout=seconds)
-    except Empty:
-        pass
-    raise failures.too_late()
 
 
 def _blamed(tools: Sequence[ToolSpec], error: ModelError) -> ToolSpec | None:

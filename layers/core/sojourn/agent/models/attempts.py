@@ -59,8 +59,9 @@ class Attempts:
         self._shown = ""
         try:
             completion = self.model.complete(prompt, self.stop_at, self._show if self.on_text else None)
-        except Exception:
-            if self._shown:  # The provider bills an answer that was broken off, and does not say how much.
+        except Exception as error:
+            if self._shown or not isinstance(error, ModelError):
+                # The provider bills an answer that was broken off or abandoned, and does not say how much.
                 self.charge(_estimate(prompt, AgentSaid(self._shown)))
             raise
         if not any(completion.usage.values()) and not self.is_free:  # Not every server counts.
@@ -71,7 +72,7 @@ class Attempts:
         return completion
 
     def _show(self, text: str) -> None:
-        if self.on_text and text.strip() and text != self._shown:
+        if self.on_text:
             self._shown = text
             self.on_text(text)
 

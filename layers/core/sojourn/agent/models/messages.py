@@ -1,6 +1,6 @@
 """A prompt as pydantic-ai's messages, and its response as our answer."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from pydantic_ai.messages import (
@@ -11,8 +11,12 @@ from pydantic_ai.messages import (
     ModelRequestPart,
     ModelResponse,
     ModelResponsePart,
+    ModelResponseStreamEvent,
+    PartDeltaEvent,
+    PartStartEvent,
     SystemPromptPart,
     TextPart,
+    TextPartDelta,
     ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
@@ -99,6 +103,18 @@ def text_in(parts: Iterable[ModelResponsePart]) -> str:
     """A part with an id is a message of its own. Others are cut in mid-sentence."""
     texts = [part for part in parts if isinstance(part, TextPart)]
     return ("\n\n" if any(part.id for part in texts) else "").join(part.content for part in texts)
+
+
+async def pieces_of_text(events: AsyncIterable[ModelResponseStreamEvent]) -> AsyncIterator[str]:
+    """Together, they are what `text_in` gives for the whole."""
+    separator = ""
+    async for event in events:
+        match event:
+            case PartStartEvent(part=TextPart() as part):
+                yield separator + part.content
+                separator = "\n\n" if part.id else ""
+            case PartDeltaEvent(delta=TextPartDelta() as delta):
+                yield delta.content_delta
 
 
 def calls_in(parts: Iterable[ModelResponsePart], own_names: OwnNames) -> tuple[ToolCall, ...]:

@@ -40,10 +40,11 @@ class Endpoint:
 
 def endpoint(choice: ModelChoice, key: str | None) -> Endpoint:
     assert choice.provider
-    tuning = {"temperature": choice.temperature, "max_tokens": choice.max_tokens, "thinking": choice.thinking}
+    thinking = {"off": False, "on": True}.get(choice.thinking or "", choice.thinking)
+    tuning = {"temperature": choice.temperature, "max_tokens": choice.max_tokens, "thinking": thinking}
     settings = {name: value for name, value in tuning.items() if value is not None}
     # pydantic-ai knows models by name, and would ignore `thinking` for one that it has not heard of.
-    profile = {"supports_thinking": True} if choice.thinking else {}
+    profile = {"supports_thinking": True} if thinking else {}
     source = jsontext.digest(choice.provider, choice.base_url, choice.model_id)[:12]
     connect = {"openai": _openai, "anthropic": _anthropic, "google": _google, "bedrock": _bedrock}[choice.provider]
     return connect(choice, key or _NO_KEY, settings, profile, source)
@@ -78,10 +79,12 @@ def _openai(choice: ModelChoice, key: str, settings: Any, profile: Any, source: 
     if path.endswith("/responses") or (is_own and not path.endswith("/chat/completions")):
         # OpenAI would keep each conversation. Without that, reasoning travels with the request, encrypted.
         settings |= {"openai_store": False, "openai_send_reasoning_ids": True}
-        if choice.thinking is not False and not _NEVER_REASONS.search(name):  # On Azure, names are the owner's.
+        if choice.thinking != "off" and not _NEVER_REASONS.search(name):  # On Azure, names are the owner's.
             profile["openai_supports_encrypted_reasoning_content"] = True
         provider = OpenAIProvider(openai_client=client)
         return Endpoint(OpenAIResponsesModel(name, provider=provider, profile=profile, settings=settings), source)
+    if choice.thinking == "off":
+        settings["openai_reasoning_effort"] = "none"
     client.chat.completions = chat_completions.Tolerant(client)  # type: ignore[misc]
     profile |= chat_completions.PROFILE | {"openai_chat_supports_max_completion_tokens": is_azure or is_own}
     compatible = OpenAICompatibleProvider("compatible", openai_client=client)
@@ -125,8 +128,8 @@ def _bedrock(choice: ModelChoice, _key: str, settings: Any, profile: Any, source
     provider = BedrockProvider(bedrock_client=aws.client("bedrock-runtime", config, endpoint_url=choice.base_url))
     if most := (provider.model_profile(name) or {}).get("anthropic_max_output_tokens"):
         settings.setdefault("max_tokens", min(int(str(most)), _CLAUDES_MAX_TOKENS))
-    if "amazon.nova-2" in name and choice.thinking:
-        effort = choice.thinking if isinstance(choice.thinking, str) else "medium"
+    if "amazon.nova-2" in name and settings.get("thinking"):
+        effort = "medium" if choice.thinking == "on" else choice.thinking
         reasoning = {"type": "enabled", "maxReasoningEffort": effort}
         settings["bedrock_additional_model_requests_fields"] = {"reasoningConfig": reasoning}
     has_cache = bool(_HAS_CACHE.search(name)) if choice.cache is None else choice.cache

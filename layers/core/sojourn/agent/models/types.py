@@ -99,7 +99,8 @@ class ToolSaid:
 Said = UserSaid | AgentSaid | ToolSaid
 
 OnText = Callable[[str], None]
-"""Gets all of an answer's text so far that the person may see. What it raises abandons the call."""
+"""Gets all of an answer's text so far that the person may see, several times a second, also while that is empty or
+unchanged. What it raises abandons the call."""
 
 
 @dataclass(frozen=True)

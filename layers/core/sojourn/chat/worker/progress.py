@@ -65,7 +65,7 @@ class LiveTurn(Watcher):
     def _note_text(self, so_far: str) -> None:
         if self._is_stopped:
             raise stopped()
-        self._text = so_far[:_LONGEST_TEXT]
+        self._text = so_far[:_LONGEST_TEXT] if so_far.strip() else self._text
 
     def _tick_until_over(self, began_at: int) -> None:
         while not self._is_over.wait(TICK / SECOND):
