@@ -54,10 +54,10 @@ deployment: .venv/.dev $(SAM) $(CLOUD) ## sam build, sam deploy to ministack, an
 	$(BIN)/pytest tests/deployment
 
 PEERS := $(foreach kind,tools chat eval twin,.tools/peers-$(kind)/.ready)
-BUILD_LAYER := $(MAKE) --silent -f ../Makefile LAYER_PYTHON="$(CURDIR)/$(BIN)/python" LAYER_MACHINE=$$(uname -m)
-bench: .venv/.dev $(PEERS) .tools/models-layer/.ready ## Sojourn beside its peers; needs Linux and Node 22
+bench: .venv/.dev $(PEERS) ## Sojourn beside its peers; needs Linux and Node 22
 	rm -rf .tools/layer
-	$(BUILD_LAYER) -C layers/core build-CoreLayer ARTIFACTS_DIR="$(CURDIR)/.tools/layer"
+	$(MAKE) --silent -C layers/core -f ../Makefile build-CoreLayer \
+		ARTIFACTS_DIR="$(CURDIR)/.tools/layer" LAYER_PYTHON="$(CURDIR)/$(BIN)/python" LAYER_MACHINE=$$(uname -m)
 	$(BIN)/python -m benchmarks $(ROWS)
 
 bench-wide: .venv/.dev ## Every feature through every interface, at three sizes; needs Chromium
@@ -127,14 +127,10 @@ $(CLOUD): requirements/cloud.txt
 	$(@D)/bin/pip install --quiet --no-deps --requirement $<
 	@touch $@
 
-.tools/models-layer/.ready: layers/models/requirements.txt | $(BIN)/pip
-	rm -rf $(@D)
-	$(BUILD_LAYER) -C layers/models build-ModelsLayer ARTIFACTS_DIR="$(CURDIR)/$(@D)"
-	@touch $@
-
-# Without its scripts, one of which would report the install.
+# Later versions need Node 24. No script is run, since one would report the install.
 .tools/peers-twin/.ready:
-	npm install --prefix $(@D) --no-audit --no-fund --no-update-notifier --ignore-scripts @stoplight/prism-cli@5.16.0
+	npm install --prefix $(@D) --no-audit --no-fund --no-update-notifier --ignore-scripts \
+		$(addprefix @stoplight/prism-,cli@5.14.2 core@5.8.0 http@5.12.0 http-server@5.12.2)
 	@touch $@
 
 tests/conformance/node_modules: tests/conformance/package.json
