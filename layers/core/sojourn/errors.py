@@ -190,18 +190,24 @@ class TurnFailed(Exception):
 class ModelError(Exception):
     """A model gave no usable answer. The message is ours, and fit for the person and the logs."""
 
-    def __init__(self, message: str, *, reason: str | None = None, rejected_content: bool = False) -> None:
+    def __init__(
+        self, message: str, *, reason: str | None = None, rejected_content: bool = False, is_billed: bool = False
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         """The provider's own words. They may quote the prompt, so they go only into the trace."""
         self.rejected_content = rejected_content
+        self.is_billed = is_billed
+        """The provider took the request, so it may charge for it."""
 
 
 class ModelOutage(ModelError):
     """Trying again may help."""
 
-    def __init__(self, message: str, *, reason: str | None = None, retry_after: float | None = None) -> None:
-        super().__init__(message, reason=reason)
+    def __init__(
+        self, message: str, *, reason: str | None = None, retry_after: float | None = None, is_billed: bool = False
+    ) -> None:
+        super().__init__(message, reason=reason, is_billed=is_billed)
         self.retry_after = retry_after
 
 
