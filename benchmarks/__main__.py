@@ -6,7 +6,7 @@ import platform
 import sys
 from collections.abc import Callable
 
-from benchmarks import chat_turns, inputs, tool_calls
+from benchmarks import chat_turns, inputs, signs_of_life, tool_calls
 from benchmarks.tool_calls import PEERS, Figures
 from sojourn_local.template import ROOT
 
@@ -21,6 +21,7 @@ GROUPS: dict[str, Callable[[], Figures]] = {
         tool_calls.crowd,
         tool_calls.full_cache,
         chat_turns.turns,
+        signs_of_life.life,
     )
 }
 
