@@ -22,12 +22,23 @@ def unseen(app, call):
         return call(), [operation for operation, _ in calls]
 
 
-@given(st.sets(IDS.filter(lambda record_id: len(record_id) <= 64), min_size=1, max_size=12))
+@given(st.sets(IDS.filter(lambda record_id: len(record_id) <= 5), min_size=1, max_size=12))
 def test_a_records_id_alone_leads_to_its_chunk(ids):
     layout = lay_out("notes", Keyed([], dict.fromkeys(ids, PADDED), integer_ids=False))
     for record_id in ids:
         first, last = names_from("notes", record_id)
         assert record_id in layout.chunks[min(name for name in layout.chunks if first <= name <= last)]
+
+
+@pytest.mark.parametrize("pattern", ["annabel.{}@example.org", "4917012345{}"])
+def test_no_key_holds_more_than_the_start_of_an_id(app, pattern):
+    ids = [pattern.format(n) for n in range(11, 20)]
+    sandbox = app.sandbox({"notes": [{"id": one, **PADDED} for one in ids]})
+    keys = str([item["sk"] for item in app.items()])
+    assert (keys.count("chunk#") > 2, pattern[:6] in keys) == (True, False)
+    for one in ids:
+        app.cold_start()
+        assert sandbox.call("get_record", collection="notes", id=one)["id"] == one
 
 
 def test_header_and_chunk_are_read_at_once_and_no_change_to_another_record_is(app):

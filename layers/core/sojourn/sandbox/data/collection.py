@@ -17,6 +17,7 @@ MAX_RECORD_BYTES = 64 * 1024
 MAX_ID_LENGTH = 200
 
 _CHUNK_BYTES = 24 * 1024  # Compresses to about one read unit.
+_SHOWN_OF_AN_ID = 5
 _AFTER_ALL_IDS = "z"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 
@@ -160,6 +161,12 @@ def names_from(collection: str, record_id: str) -> tuple[str, str]:
 
 
 def _sortable(record_id: str) -> str:
-    """Text that sorts as `order` does. It is cut short to fit in a key, so very long ids may sort as equals."""
-    number = as_integer(record_id)
-    return f"t{record_id[:64]}" if number is None else f"n{number + 10**31:032}"
+    """Text that sorts as `order` does, except that ids which begin alike sort as equals.
+
+    It has only the start of the id, which may be an address or a phone number: keys stay in the table's stream for a
+    day after their items are gone.
+    """
+    if (number := as_integer(record_id)) is None:
+        return f"t{record_id[:_SHOWN_OF_AN_ID]}"
+    dropped = 10 ** max(0, len(str(abs(number))) - _SHOWN_OF_AN_ID)
+    return f"n{number // dropped * dropped + 10**31:032}"
