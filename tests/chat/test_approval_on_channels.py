@@ -124,6 +124,13 @@ def test_an_old_button_approves_no_later_question(app, tools, asking, request, c
     assert tools.calls == PAID
 
 
+def test_a_button_works_in_a_direct_message_that_was_addressed_by_the_users_id(app, tools, asking, slack):
+    asking(slack), app.say("pay the bill", "U1", chat_ref="U1")
+    slack.posts[0]["channel"] = "D1"  # Slack posts it there.
+    slack.press(slack.posts[0], "Allow"), app.work()
+    assert tools.calls == PAID
+
+
 def test_a_yes_with_a_file_is_about_the_file(tools, asking, telegram, model):
     asking(telegram).say("pay the bill")
     telegram.say("yes", **telegram.attach("a.txt", "text/plain", b"the other bill"))

@@ -284,7 +284,7 @@ class Telegram(Service):
             with self._has_updates:
                 self.updates.append(update)
                 self._has_updates.notify_all()
-            return None
+            return answer({})
         headers = {"x-telegram-bot-api-secret-token": secret}
         return self.app.chat("POST", "/events", update, token=None, headers=headers)
 

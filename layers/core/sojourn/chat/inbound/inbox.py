@@ -50,8 +50,12 @@ class Inbox:
         """A message from a channel, where anyone may write, and not only to the bot."""
         place = self._place_of(pipe, incoming)
         if incoming.in_reply_to:
-            is_theirs = Conversation.of_message(pipe.id, incoming.in_reply_to) == place.conversation
-            return self._accept(pipe, incoming, place) if is_theirs and pipe.admits(incoming.sender) else None
+            asked_in = Conversation.of_message(pipe.id, incoming.in_reply_to)
+            # A pipe's token may have named a one-to-one chat by its person.
+            is_theirs = asked_in in (place.conversation, Conversation.of(pipe.id, incoming.sender, incoming.sender))
+            if not (is_theirs and pipe.admits(incoming.sender)):
+                return None
+            return self._accept(pipe, incoming, place._replace(conversation=asked_in))
         is_for_bot = incoming.is_for_bot or bool(incoming.follows and place.author)
         if incoming.group and incoming.piece and incoming.piece.is_of_an_album and pipe.admits(incoming.sender):
             return self._hear_album(pipe, incoming, incoming.piece, place)

@@ -64,7 +64,8 @@ class SlackSigns(Signs):
         # A stream cannot take back half of an address or of a name.
         text = _UNFINISHED_WORD.sub("", text) if self._thread and not running(progress) else text
         if text.strip() and text != self._shown and (self._post or self._thread):
-            self._paced("draft", _APPEND_EVERY if self._thread else _EDIT_EVERY, partial(self._write, text, keep))
+            is_stream = self._is_stream or (self._thread and not self.draft)
+            self._paced("draft", _APPEND_EVERY if is_stream else _EDIT_EVERY, partial(self._write, text, keep))
 
     def end(self) -> None:
         with base.aside("Ending the signs of life"):
