@@ -26,6 +26,7 @@ def answer(body, status=200, **headers):
 
 
 class Service(Loopback):
+    channel = "webhook"
     posting = ""
     """The method that makes a post."""
 
@@ -60,7 +61,7 @@ class Service(Loopback):
         self.broken_rules.append(f"waited in vain, after {[name for name, _ in self.calls]}")
 
     def pipe(self, **more):
-        usual = {"channel": type(self).__name__.lower(), "api_url": self.url, "allow": "anyone"}
+        usual = {"channel": self.channel, "api_url": self.url, "allow": "anyone"}
         return usual | {"bot_token": "env:BOT_TOKEN", "secret": "env:SECRET"} | more
 
     def say(self, *arguments, **members):
@@ -84,6 +85,7 @@ class Service(Loopback):
 
 
 class Slack(Service):
+    channel = "slack"
     posting = "chat.postMessage"
 
     def __init__(self, app):
@@ -226,6 +228,7 @@ def _check_slack_post(post):
 
 
 class Telegram(Service):
+    channel = "telegram"
     posting = "sendMessage"
     webhook = None
 
