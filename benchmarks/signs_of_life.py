@@ -11,9 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from benchmarks.tool_calls import Figures
+from benchmarks import inputs
+from benchmarks.arena import Figures
 from tests.support.channels import SECRET, Telegram
 from tests.support.model_server import Answer, ModelServer
 from tests.support.server import Server
@@ -54,7 +53,7 @@ def life() -> Figures:
     samples: dict[str, list[dict[str, float]]] = defaultdict(list)
     with _TimedTelegram() as telegram, ModelServer() as model, tempfile.TemporaryDirectory() as folder:
         model.script = lambda _: Answer(_REPLY, after_piece=lambda _: time.sleep(0.05))
-        config = _config(Path(folder), telegram.pipe(id="bot", default_agent="main"), model.choice())
+        config = inputs.chat_config(Path(folder, "config"), [telegram.pipe(id="bot")], **model.choice())
         for start in range(1, _STARTS + 1):
             with Server(Path(folder), "--config", str(config)) as server:
                 samples["cold"].append(telegram.turn(server, start))
@@ -64,12 +63,3 @@ def life() -> Figures:
         worker: {f"{moment}_ms": statistics.median(turn[moment] for turn in turns) for moment in turns[0]}
         for worker, turns in samples.items()
     }
-
-
-def _config(folder: Path, pipe: dict[str, Any], model: dict[str, Any]) -> Path:
-    agent = folder / "config" / "agents" / "main"
-    agent.mkdir(parents=True)
-    (agent / "agent.md").write_text("You are main.")
-    (agent / "agent.yaml").write_text(yaml.dump({"id": "main", "name": "Main", **model}))
-    (folder / "config" / "pipes.yaml").write_text(yaml.dump({"pipes": [pipe]}))
-    return folder / "config"

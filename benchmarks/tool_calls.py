@@ -8,11 +8,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from benchmarks import inputs
-from benchmarks.arena import DELAY, Contender, Sample, arena, event, summary
+from benchmarks.arena import DELAY, Contender, Figures, Sample, arena, event, summary
 
 PEERS = ("on_awslabs", "on_official")
-
-Figures = dict[str, dict[str, float]]
 
 _addresses = (f"198.18.{number // 250}.{number % 250}" for number in count())
 

@@ -1,15 +1,13 @@
-"""Sojourn's two chat functions, with a model that answers at once."""
+"""Sojourn's two chat functions. The offline model is made to answer at once, with the reply that it is given."""
 
 import json
 import time
-from types import SimpleNamespace
 from typing import Any
 
-from functions.agent_worker import app as worker
+from benchmarks.contenders import ours_worker as worker
 from functions.chat_api import app as api
 from sojourn.agent.models import offline, types
 
-_CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 150_000, aws_request_id="bench")
 _reply: list[str] = []
 _sent: list[dict[str, Any]] = []
 
@@ -22,23 +20,27 @@ api.fifo.send("held", group="held", once="held")
 _RECEIPT = api.fifo._client.receive_message(QueueUrl=api.settings.queue_url)["Messages"][0]["ReceiptHandle"]
 
 
-def turn(event: dict[str, Any], reply: str) -> str:
-    """The message is really sent to the queue. Its delivery, which is Lambda's work, is played here."""
-    _reply[:] = [reply]
-    queued = api.handler(event, _CONTEXT)
+def accept(event: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The message's id, and its record. It is really sent to the queue; the delivery, Lambda's work, is played."""
+    queued = api.handler(event, worker.CONTEXT)
     record = {"body": _sent.pop()["MessageBody"], "attributes": {"ApproximateReceiveCount": "1"}, "messageId": "1"}
-    record["receiptHandle"] = _RECEIPT
-    assert worker.handler({"Records": [record]}, _CONTEXT) == {"batchItemFailures": []}
-    return str(json.loads(queued["body"])["id"])
+    return json.loads(queued["body"])["id"], record | {"receiptHandle": _RECEIPT}
+
+
+def turn(event: dict[str, Any], reply: str = "") -> str:
+    _reply[:] = [reply]
+    message_id, record = accept(event)
+    worker.deliver(record)
+    return message_id
 
 
 def handle(event: dict[str, Any]) -> Any:
-    return api.handler(event, _CONTEXT)
+    return api.handler(event, worker.CONTEXT)
 
 
 def forget() -> None:
     """From here on, this warm worker has never seen any conversation."""
-    worker.sessions.store._cache.clear()
+    worker.app.sessions.store._cache.clear()
 
 
 def pause() -> None:
