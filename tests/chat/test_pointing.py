@@ -114,6 +114,15 @@ def test_a_comment_and_the_forwards_after_it_are_one_message(app, telegram, mode
     assert [block.split("\n")[-1] for block in model.seen[0].last.split("\n\n")] == ["> one", "> two", "@writer sum up"]
 
 
+@pytest.mark.parametrize("group", [None, GROUP])
+def test_a_forward_that_misses_its_comments_turn_still_goes_to_that_agent(app, telegram, model, group):
+    telegram.say("@team_bot @writer sum up", group=group)
+    telegram.post("one", group=group, **FROM_KIM), telegram.post("two", group=group, **FROM_KIM), later(app)
+    assert (telegram.texts, "> two" in model.seen[1].last) == (["writer answers"] * 2, True)
+    telegram.post("three", group=group, **FROM_KIM), later(app)
+    assert telegram.texts[2:] == ([] if group else ["main answers"])
+
+
 def test_a_thread_that_others_began_is_shown_with_names_and_only_once(slack, model):
     alert = {"bot_id": "B9", "username": "Monitor", "attachments": [{"title": "Disk full", "text": "db1"}]}
     slack.say("", None, "C1", ts="1.1", **alert)

@@ -10,7 +10,7 @@ from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.files import FileStore
 from sojourn.chat.inbound.reader import ChatReader
-from sojourn.chat.material import PIECE_GAP, Piece
+from sojourn.chat.material import FORWARDS, PIECE_GAP, Piece
 from sojourn.chat.messages import Command, Conversation, Incoming, Message, MessageStatus, command_in, post_id
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
@@ -57,6 +57,8 @@ class Inbox:
                 return None
             return self._accept(pipe, incoming, place._replace(conversation=asked_in))
         is_for_bot = incoming.is_for_bot or bool(incoming.follows and place.author)
+        if comment := self._comment_on(incoming, place):
+            is_for_bot, place = True, place._replace(author=Author(comment.agent, place.conversation))
         if incoming.group and incoming.piece and incoming.piece.is_of_an_album and pipe.admits(incoming.sender):
             return self._hear_album(pipe, incoming, incoming.piece, place)
         if not (is_for_bot or self._continues(incoming, place) or self._stops_own_turn(incoming, place)):
@@ -123,6 +125,14 @@ class Inbox:
         """Whether it is a further piece of a message that has just come."""
         piece = incoming.piece
         return piece is not None and piece.series == self._conversations.expected(place.conversation, self._now())
+
+    def _comment_on(self, incoming: Incoming, place: _Place) -> Message | None:
+        """What the sender wrote to the bot just before this forward. Its turn may have begun already."""
+        if not (incoming.piece and incoming.piece.series == FORWARDS) or self._continues(incoming, place):
+            return None
+        since = self._now() - PIECE_GAP
+        messages = self._conversations.messages(place.conversation)
+        return next((one for one in messages if one.arrived_at >= since and one.agent and not one.command), None)
 
     def _stops_own_turn(self, incoming: Incoming, place: _Place) -> bool:
         """Whoever is waiting for the bot in a group need not name it to say /stop."""
