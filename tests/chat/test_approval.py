@@ -122,3 +122,25 @@ def test_a_declined_call_is_named_also_if_the_model_then_fails(app, asking):
     app.say("go")
     reply = app.say("no")
     assert (reply["status"], reply["notice"]) == ("failed", NOT_RUN)
+
+
+def test_a_call_that_had_its_yes_but_waited_behind_a_cancelled_one_is_named_too(app, tools, asking):
+    asking(Answer(calls=[*delegate("clerk").calls, ("pay", {"amount": 9})]), use("pay", amount=1), use("pay", amount=2))
+    app.say("go"), app.say("yes")
+    assert (app.say("never mind")["notice"], tools.calls) == ("`pay`, `pay` did not run.", [("pay", 1)])
+
+
+def test_a_question_that_gives_way_to_another_agents_is_said_not_to_have_run(app, tools, asking):
+    asking(use("pay", amount=1), use("pay", amount=2))
+    _, second = app.post("go"), app.post("@clerk go")
+    app.wait(1), app.work()
+    assert app.reply(second)["notice"] == NOT_RUN
+    app.say("yes")
+    assert tools.calls == [("pay", 2)]
+
+
+def test_a_question_expires_at_its_sessions_hard_end(app, tools, asking):
+    app.configure(chat_max_seconds=10 * MINUTE)
+    asking(use("pay", amount=1))
+    app.say("go"), app.wait(10 * MINUTE)
+    assert (app.say("yes")["notice"], tools.calls) == (NOT_RUN, [])

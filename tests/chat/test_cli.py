@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +36,16 @@ def test_check_reports_the_mistakes_of_all_files_at_once(app, sojourn):
     assert "pipes.yaml:4: `pipes.0.timezone` should be a name like Europe/Berlin. Did you mean" in printed
     assert "a/agent.yaml:3: `model.provider`" in printed
     assert "b/agent.yaml:3: `mcp_servers.0` needs either `url` or `sandbox`." in printed
+
+
+def test_check_says_that_a_selu_agents_capabilities_are_ignored(app, sojourn):
+    app.install({"weather": {}})
+    Path(installed(), "agents", "weather", "capabilities", "forecast").mkdir(parents=True)
+    code, printed = sojourn("check", installed())
+    assert (code, "capabilities is ignored, so the agent has none of its tools" in " ".join(printed.split())) == (
+        0,
+        True,
+    )
 
 
 def test_check_knows_the_scenarios_and_their_tools(app, sojourn):

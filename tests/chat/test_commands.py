@@ -2,6 +2,7 @@ import zlib
 
 import pytest
 
+from sojourn.chat.store import ConversationStore
 from tests.support.app import DAY, HOUR, MINUTE, refusal
 from tests.support.model_server import delegate, use
 
@@ -59,6 +60,18 @@ def test_forget_erases_the_senders_data_in_every_chat_at_once_and_nobody_elses(a
     for _ in range(2):
         app.wait(DAY + 2 * HOUR), app.sweep()
     assert app.session_items() == []
+
+
+def test_forget_erases_a_reply_in_another_chat_that_is_just_about_to_be_recorded(app, monkeypatch):
+    def forget_first(store, message, expires_at):
+        if message.text == "erased 1":
+            app.say("/forget")
+        return settle(store, message, expires_at)
+
+    settle = ConversationStore.settle
+    monkeypatch.setattr(ConversationStore, "settle", forget_first)
+    app.post("erased 1", chat_ref="group"), app.work()
+    assert "erased 1" not in stored(app)
 
 
 def test_a_message_delivered_again_after_forget_is_not_answered_again(app, slack):

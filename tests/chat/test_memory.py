@@ -84,6 +84,13 @@ def test_forget_erases_it(app, call):
     assert app.say("/memory")["text"] == "I have no notes on you."
 
 
+def test_forget_erases_a_listing_of_it_in_a_chat_that_has_no_session(app, call):
+    call("memory_remember", text="A fact.")
+    listing = app.say("/memory", chat_ref="dm", is_private=True)
+    app.say("/forget")
+    assert ("A fact." in listing["text"], app.chat("GET", f"/messages/{listing['id']}").status_code) == (True, 404)
+
+
 def test_it_is_kept_while_it_is_used_and_then_erased(app, model, call):
     call("memory_remember", text="A fact.")
     for _ in range(2):

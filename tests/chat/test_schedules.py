@@ -7,7 +7,7 @@ from sojourn.chat.builtin_tools.schedules import MAX_SCHEDULES
 from sojourn.clock import rfc3339
 from sojourn.errors import ToolError
 from tests.support.app import DAY, HOUR, MINUTE, TOKEN, refusal
-from tests.support.model_server import Answer, use
+from tests.support.model_server import Answer, failure, use
 
 BERLIN = "Europe/Berlin"
 
@@ -63,9 +63,33 @@ def test_a_scheduled_turn_cannot_schedule_more_even_after_an_approval(app, model
     call("set_reminder", prompt="again", fire_at="PT1M")
     again = use("set_reminder", prompt="again", fire_at="PT1M")
     model.play(again, use("pay", amount=1), again)
-    pass_time(app, MINUTE)
+    pass_time(app, MINUTE), fired(app)
     assert "There is no tool 'set_reminder'" in app.say("yes")["text"]
     assert (schedule_items(app), tools.calls) == ([], [("pay", 1)])
+
+
+def test_a_yes_does_not_approve_a_reminders_question_that_nobody_has_fetched(app, model, tools, install, call):
+    install(mcp_servers=[{"url": tools.url, "ask": "pay"}])
+    call("set_reminder", prompt="pay the rent", fire_at="PT1M")
+    model.play(use("pay", amount=1))
+    pass_time(app, MINUTE), app.say("yes")
+    assert tools.calls == []
+    fired(app), app.say("yes")
+    assert tools.calls == [("pay", 1)]
+
+
+def test_a_reminder_whose_turn_fails_still_says_what_was_due(app, model, call):
+    call("set_reminder", prompt="Take the\npills", fire_at="PT1M")
+    model.play(failure(401))
+    pass_time(app, MINUTE)
+    assert [(one["status"], one["notice"]) for one in fired(app)] == [("failed", "This was due now: `Take the pills`.")]
+
+
+def test_a_reminder_that_its_worker_failed_to_remove_goes_with_the_retention(app, call, monkeypatch):
+    call("set_reminder", prompt="tea", fire_at="PT1M")
+    monkeypatch.setattr("sojourn.chat.builtin_tools.schedule_store.ScheduleStore.remove", lambda *_: None)
+    pass_time(app, MINUTE), pass_time(app, DAY)
+    assert schedule_items(app) == []
 
 
 def test_a_schedule_fires_once_after_downtime_and_then_keeps_its_times(app, model, call):

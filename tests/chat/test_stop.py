@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support.model_server import Answer, delegate, use
+from tests.support.model_server import Answer, delegate, failure, use
 
 
 @pytest.fixture(autouse=True)
@@ -95,8 +95,27 @@ def test_a_caller_sees_the_steps_so_far_and_the_reply_keeps_none(app, model):
     assert (app.reply(message_id)["text"], "progress" in app.reply(message_id)) == ("done", False)
 
 
-def test_stop_does_not_wait_for_a_model_that_is_still_thinking(app, model):
+@pytest.mark.parametrize("before", [[], [delegate("clerk")]], ids=["its own", "a specialist's"])
+def test_stop_does_not_wait_for_a_model_that_is_still_thinking(app, model, before):
+    def stop():
+        app.post("/stop"), app.wait(1), waited.append(is_over.wait(30))
+
     is_over, waited = threading.Event(), []
-    meanwhile(model, 1, lambda: (app.post("/stop"), app.wait(1), waited.append(is_over.wait(30))), "late")
+    meanwhile(model, len(before) + 1, stop, *before, "late")
     assert (app.say("go")["status"], waited) == ("stopped", [])
     is_over.set()
+
+
+def test_stop_does_not_wait_for_the_next_attempt_at_a_model_call(app, model):
+    busy = failure(429)
+    busy.headers["retry-after-ms"] = "30000"
+    meanwhile(model, 1, lambda: (app.post("/stop"), app.wait(1)), busy)
+    assert (app.say("go")["status"], len(model.seen)) == ("stopped", 1)
+
+
+def test_stop_cancels_an_open_question_also_while_another_agent_is_at_work(app, model, tools):
+    stops = []
+    meanwhile(model, 2, lambda: stops.append(app.say("/stop")), use("files_wipe"), use("look", thing="it"))
+    app.post("go"), app.post("@clerk hi"), app.wait(1), app.work()
+    app.say("yes")
+    assert (stops[0]["text"], tools.calls) == ("Stopping. `files_wipe` did not run.", [])

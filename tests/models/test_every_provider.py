@@ -85,7 +85,19 @@ def test_a_stream_that_ends_early_is_tried_again(ask, model, provider):
     routes = {"openai": "completions", "anthropic": "messages", "google": "generateContent", "bedrock": "converse"}
     protocol = PROTOCOLS[routes.get(provider, provider)]
     model.play(Response(list(protocol.stream(Answer("Do not pay"), []))[:-1], content_type=protocol.stream_type), "Pay")
-    assert ask(streamed=True).said.text == "Pay"
+    assert (ask(streamed=True).said.text, len(ask.charged)) == ("Pay", 2)
+
+
+@BOTH_WAYS
+def test_a_call_that_times_out_is_charged_but_not_one_that_was_refused_or_never_sent(ask, model, streamed):
+    is_over = threading.Event()
+    model.script = lambda _: is_over.wait(30) and "Too late."
+    model.play(failure(401))
+    for timeout, charges in [(60, 0), (0, 0), (0.3, 1)]:
+        with pytest.raises(ModelError):
+            ask(streamed=streamed, timeout=timeout)
+        assert len(ask.charged) == charges
+    is_over.set()
 
 
 def test_a_model_that_may_not_stream_answers_whole(ask, model, provider):

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
-from sojourn.agent.entries import Approval, Material, Question, Step, TurnEntry, UserMessage
+from sojourn.agent.entries import Approval, Material, Question, Step, ToolResult, ToolStarted, TurnEntry, UserMessage
 from sojourn.agent.models.types import File
 from sojourn.sessions.lifecycle import Key
 
@@ -65,6 +65,12 @@ class Journal:
     def open_questions(self) -> list[Question]:
         """Those that the user's next message settles, all together."""
         return list({entry.step: entry for entry in self.since_last_message if isinstance(entry, Question)}.values())
+
+    @property
+    def held_up(self) -> list[Question]:
+        """The calls that were asked about, at any point of the turn, and that have yet to start or be refused."""
+        past = {entry.step for entry in self.entries if isinstance(entry, ToolStarted | ToolResult)}
+        return list({entry.step: entry for entry in self.all(Question) if entry.step not in past}.values())
 
     def all(self, kind: type[E]) -> list[E]:
         return [entry for entry in self.entries if isinstance(entry, kind)]

@@ -107,7 +107,8 @@ class Turn:
         earlier = history.exchanges(self._journal, summary)
         if oldest := history.overflow(earlier, self._prompt([agent], said), budget):
             self._watcher.check()
-            self._journal.record(summaries.summarise(self._models, agent, summary, oldest))
+            ask = partial(self._models.ask, agent, on_text=self._watcher.listener(is_for_user=False))
+            self._journal.record(summaries.summarise(ask, summary, oldest, agent.context_tokens))
         return bool(oldest)
 
     def _converse(self, chain: list[Agent], within: str, said: list[Said]) -> ModelCall:
@@ -142,7 +143,7 @@ class Turn:
         agent, is_users = chain[-1], len(chain) == 1
         while True:
             prompt = self._prompt(chain, said)
-            outcome = self._models.ask(agent, prompt, self._watcher.text if is_users else None)
+            outcome = self._models.ask(agent, prompt, self._watcher.listener(is_for_user=is_users))
             if not outcome.overflowed:
                 return outcome
             if not (is_users and self._summarise(agent, said, tokens_in(prompt) - 1)):

@@ -1,8 +1,7 @@
 """Whoever waits for a turn: they see it go on, and may stop it."""
 
-from collections.abc import Callable
-
 from sojourn.agent.entries import ToolResult, ToolStep
+from sojourn.agent.models.types import OnText
 from sojourn.errors import TurnFailed
 
 STOPPED = "stopped"
@@ -11,9 +10,12 @@ STOPPED = "stopped"
 class Watcher:
     """This one does neither. The methods may be called from several threads at once."""
 
-    text: Callable[[str], None] | None = None
-    """Takes what the user's agent has written of its answer so far, and may raise `stopped()`. Without it, answers
-    are not streamed."""
+    def listener(self, *, is_for_user: bool) -> OnText | None:
+        """Hears a model's answer grow, and may raise `stopped()`. Without one, the answer is not streamed.
+
+        A specialist's answer and a summary are not for the user.
+        """
+        return None
 
     def check(self) -> None:
         """Before each model call and tool call. Raises `stopped()` if it must not start."""

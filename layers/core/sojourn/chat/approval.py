@@ -37,6 +37,8 @@ class OpenQuestion:
     expires_at: Instant
     specialists: Sequence[str] = ()
     """The agents whose calls these are, if `agent` delegated to them."""
+    tools: Sequence[str] = ()
+    """Those that do not run if it is cancelled. One that has its yes already may be waiting behind the others."""
 
     def effect_of(self, message: Message, asking: Message) -> Effect:
         if message.id == asking.id:
@@ -70,5 +72,9 @@ def verdict_in(text: str, agents: Sequence[str] = ()) -> bool | None:
 
 
 def must_be_fetched(asking: Message) -> bool:
-    """A question that answers a yes counts as delivered only once the caller has it, or a doubled yes would do."""
-    return bool(asking.awaits) and bool(asking.decision or verdict_in(asking.text, [asking.agent]))
+    """Whether a question counts as delivered only once the caller has it.
+
+    After a yes, a doubled yes would otherwise do. After a reminder, so would a yes to anything that was said before.
+    """
+    follows_a_yes = asking.decision or verdict_in(asking.text, [asking.agent])
+    return bool(asking.awaits and (follows_a_yes or asking.schedule))

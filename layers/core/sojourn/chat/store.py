@@ -1,9 +1,10 @@
 """How chat lies in the table, apart from its sessions.
 
 A conversation is one partition with `agent#<id>` pointers, `message#<id>` items and a `question`, and for a
-while a `stop#<id>` for each message that was stopped. A sender is one that lists their sessions in all chats of a pipe.
-A post is one item that names the agent who wrote it. While a message comes in pieces, its conversation has an
-`expected` item or `aside#<album>` items. Until it is answered, its files are `upload#<id>` items.
+while a `stop#<id>` for each message that was stopped. A sender is one that lists their sessions in all chats of a pipe,
+and the chats that hold text of theirs outside any session. A post is one item that names the agent who wrote it. While
+a message comes in pieces, its conversation has an `expected` item or `aside#<album>` items. Until it is answered, its
+files are `upload#<id>` items.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ from sojourn.storage.table import Item, Table, item, pack, unpack
 _POINTER = "agent#"
 _MESSAGE = "message#"
 _SESSION = "session#"
+_CHAT = "chat#"
 
 
 def pointer_key(conversation: Conversation, agent: str) -> Key:
@@ -127,6 +129,14 @@ class ConversationStore:
         """All that is kept of a sender: the sessions of every chat, the expired ones too."""
         listings = self._starting_with(listing_key(pipe, sender, ""))
         return {found["session"]: Conversation(pipe, found["conversation"]) for found in listings}
+
+    def list_chat(self, message: Message, expires_at: Instant) -> None:
+        key = sender_key(message.pipe, message.sender, _CHAT + message.conversation.digest)
+        self._table.put(item(key, expires_at, punctual=True))
+
+    def listed_chats(self, pipe: str, sender: str) -> list[Conversation]:
+        listings = self._starting_with(sender_key(pipe, sender, _CHAT))
+        return [Conversation(pipe, found["sk"].removeprefix(_CHAT)) for found in listings]
 
     def question(self, conversation: Conversation, ahead: ReadAhead = NOTHING) -> OpenQuestion | None:
         found = ahead.get(self._table, question_key(conversation))

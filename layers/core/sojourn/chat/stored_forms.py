@@ -82,6 +82,7 @@ class StoredQuestion(TypedDict):
     asked_at: Instant
     expires_at: Instant
     specialists: NotRequired[list[str]]
+    tools: NotRequired[list[str]]
 
 
 def of_message(message: Message) -> StoredMessage:
@@ -196,6 +197,7 @@ def of_question(question: OpenQuestion) -> StoredQuestion:
         asked_at=question.asked_at,
         expires_at=question.expires_at,
         specialists=list(question.specialists),
+        tools=list(question.tools),
     )
 
 
@@ -208,4 +210,5 @@ def question_in(stored: StoredQuestion) -> OpenQuestion:
         asked_at=stored["asked_at"],
         expires_at=stored["expires_at"],
         specialists=stored.get("specialists", ()),
+        tools=stored.get("tools", ()),
     )

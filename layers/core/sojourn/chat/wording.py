@@ -32,6 +32,7 @@ class Wording:
     outdated: str
     not_run: str
     the_call: str
+    was_due: str
     stopping: str
     stopped: str
     stopped_after: str
@@ -91,6 +92,7 @@ ENGLISH = Wording(
     outdated="That question is no longer open, so nothing was run for this answer.",
     not_run="{tools} did not run.",
     the_call="The call that I asked about",
+    was_due="This was due now: {prompt}.",
     stopping="Stopping.",
     stopped="Stopped. No tool had run.",
     stopped_after="Stopped. These had already run: {tools}.",
@@ -159,6 +161,7 @@ GERMAN = Wording(
     outdated="Diese Frage ist nicht mehr offen, daher wurde auf diese Antwort hin nichts ausgeführt.",
     not_run="Nicht ausgeführt: {tools}.",
     the_call="der Aufruf, nach dem ich gefragt hatte",
+    was_due="Das war jetzt fällig: {prompt}.",
     stopping="Ich halte an.",
     stopped="Angehalten. Es war noch kein Werkzeug gelaufen.",
     stopped_after="Angehalten. Schon ausgeführt: {tools}.",

@@ -51,7 +51,7 @@ class Adapter:
         while True:
             offered = [tool for tool in prompt.tools if tool not in refused]
             try:
-                completion = self._complete(replace(prompt, tools=offered), stop_at, on_text if streams else None)
+                completion = self._complete(replace(prompt, tools=offered), stop_at, on_text, streams=streams)
                 break
             except ModelError as error:
                 if (blamed := _blamed(offered, error)) and len(refused) < _MOST_TOOLS_LEFT_OUT:
@@ -72,12 +72,12 @@ class Adapter:
             return True
         return type(error) is ModelError and bool(_ABOUT_STREAMING.search(error.reason or ""))
 
-    def _complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None) -> Completion:
+    def _complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, *, streams: bool) -> Completion:
         """The request runs on the event loop, and `on_text` here, where it may take its time."""
         if time.monotonic() >= stop_at:
-            raise failures.too_late()
+            raise failures.too_late(is_billed=False)
         pieces: list[str] = []
-        request = event_loop.start(self._request(prompt, pieces.append if on_text else None))
+        request = event_loop.start(self._request(prompt, pieces.append if on_text and streams else None))
         try:
             while (seconds := stop_at - time.monotonic()) > 0:
                 if wait([request], min(seconds, _SECONDS_BETWEEN_LOOKS) if on_text else seconds).done:
@@ -135,7 +135,7 @@ class Adapter:
             raise failures.broken_off(reason)
         if ending == "content_filter" and not visible.text.strip():
             message = "The model's provider withheld the answer, for its content or that of the message."
-            raise ModelError(message, reason=reason, rejected_content=True)
+            raise ModelError(message, reason=reason, rejected_content=True, is_billed=True)
         if visible.has_stray_call and not calls:
             is_malformed, reason = True, _STRAY_CALL
         self._begins_thinking |= visible.began_thinking

@@ -27,6 +27,7 @@ Charge = Callable[[dict[str, int]], None]
 
 ATTEMPTS = 3
 FIRST_PAUSE_SECONDS = 0.5
+_NAP_SECONDS = 0.1
 
 
 @dataclass
@@ -53,15 +54,22 @@ class Attempts:
                 pause = error.retry_after or FIRST_PAUSE_SECONDS * 2**outages * random.uniform(0.25, 0.5)
                 if time.monotonic() + pause >= self.stop_at:
                     raise
-                time.sleep(pause)
+                self._pause(pause)
+
+    def _pause(self, seconds: float) -> None:
+        """In short naps, so that whoever listens can still abandon the call."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, _NAP_SECONDS))
+            self._show("")
 
     def _attempt(self, prompt: Prompt) -> Completion:
         self._shown = ""
         try:
             completion = self.model.complete(prompt, self.stop_at, self._show if self.on_text else None)
         except Exception as error:
-            if self._shown or not isinstance(error, ModelError):
-                # The provider bills an answer that was broken off or abandoned, and does not say how much.
+            if self._shown or not isinstance(error, ModelError) or error.is_billed:
+                # The provider bills an answer that was broken off, late or abandoned, and does not say how much.
                 self.charge(_estimate(prompt, AgentSaid(self._shown)))
             raise
         if not any(completion.usage.values()) and not self.is_free:  # Not every server counts.

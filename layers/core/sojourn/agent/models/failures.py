@@ -20,12 +20,12 @@ _OVERFLOW = re.compile(
 )
 
 
-def too_late() -> ModelError:
-    return ModelError("The model did not answer in time.")
+def too_late(*, is_billed: bool = True) -> ModelError:
+    return ModelError("The model did not answer in time.", is_billed=is_billed)
 
 
 def broken_off(reason: str | None) -> ModelOutage:
-    return ModelOutage("The model's provider broke off its answer.", reason=reason)
+    return ModelOutage("The model's provider broke off its answer.", reason=reason, is_billed=True)
 
 
 def explained(error: BaseException, key: str | None) -> ModelError:
@@ -46,7 +46,7 @@ def explained(error: BaseException, key: str | None) -> ModelError:
     said = _message_in(getattr(error, "body", None)) or str(error) or type(error).__name__
     reason = as_reason(said, [key or ""])
     if not isinstance(error, theirs.ModelAPIError) or isinstance(error, theirs.UnexpectedModelBehavior):
-        return ModelError("The model's answer could not be understood.", reason=reason)
+        return ModelError("The model's answer could not be understood.", reason=reason, is_billed=True)
     return _refusal(error, reason)
 
 

@@ -1,6 +1,6 @@
 """From a schedule's timer to a queued message. Every step is safe to repeat."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sojourn.chat import session_state
 from sojourn.chat.builtin_tools import times
@@ -29,10 +29,11 @@ class Firing:
         if now < schedule.next_at:  # The stream has reported an earlier timer again.
             self.schedules.set_timer(schedule)
             return
-        message = self.conversations.add(_message(schedule, now), session_state.queued_until(now, self.settings))
+        kept_until = session_state.queued_until(now, self.settings)
+        message = self.conversations.add(_message(schedule, now), kept_until)
         if message.status == MessageStatus.QUEUED:
             self.queue.send(message)
-        self.schedules.advance(schedule, replace(schedule, next_at=_following(schedule, now)))
+        self.schedules.advance(schedule, _following(schedule, now), kept_until)
 
 
 def _message(schedule: Schedule, now: Instant) -> Message:

@@ -4,7 +4,7 @@ Each is an item beside its sender's memory, and a timer that is due at its next 
 and the table's stream reports that. A second timer follows a little later, in case that report is lost.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from sojourn import jsontext
@@ -61,12 +61,14 @@ class ScheduleStore:
 
     def add(self, schedule: Schedule) -> None:
         self.set_timer(schedule)  # First, or a crash could leave a schedule that never fires.
-        self._table.put(_item(schedule))
+        self._table.put(_item(schedule, schedule.ends_at + _LATEST))
 
-    def advance(self, schedule: Schedule, advanced: Schedule) -> None:
-        """Unless it was cancelled meanwhile."""
+    def advance(self, schedule: Schedule, next_at: Instant | None, message_kept_until: Instant) -> None:
+        """Unless it was cancelled meanwhile. After its last time it is needed only for as long as that message."""
+        advanced = replace(schedule, next_at=next_at)
         self.set_timer(advanced)
-        self._table.put_if(_item(advanced), "next_at", str(schedule.next_at))
+        kept_until = message_kept_until if next_at is None else schedule.ends_at + _LATEST
+        self._table.put_if(_item(advanced, kept_until), "next_at", str(schedule.next_at))
 
     def set_timer(self, schedule: Schedule) -> None:
         if schedule.next_at is not None:
@@ -102,7 +104,7 @@ def _timers(schedule: Key) -> dict[Key, Duration]:
     return {Key(f"{schedule.sk}#{delay}#{schedule.pk}", TIMER): delay for delay in _TIMER_DELAYS}
 
 
-def _item(schedule: Schedule) -> Item:
+def _item(schedule: Schedule, kept_until: Instant) -> Item:
     stored = _StoredSchedule(
         id=schedule.id,
         pipe=schedule.conversation.pipe,
@@ -118,7 +120,7 @@ def _item(schedule: Schedule) -> Item:
         ends_at=schedule.ends_at,
     )
     body = pack(jsontext.dump(stored))
-    return item(_key_of(schedule), schedule.ends_at + _LATEST, punctual=True, next_at=str(schedule.next_at), body=body)
+    return item(_key_of(schedule), kept_until, punctual=True, next_at=str(schedule.next_at), body=body)
 
 
 def _schedule(found: Item) -> Schedule:

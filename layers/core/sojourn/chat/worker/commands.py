@@ -3,13 +3,14 @@
 from contextlib import suppress
 
 from sojourn.chat import local_time, session_state
+from sojourn.chat.approval import OpenQuestion
 from sojourn.chat.budget.limits import Budgets
 from sojourn.chat.builtin_tools import commands as builtin_commands
 from sojourn.chat.builtin_tools.offer import Builtins
 from sojourn.chat.config import Config
-from sojourn.chat.messages import Command, Message, MessageStatus
+from sojourn.chat.messages import Command, Conversation, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
-from sojourn.chat.session_state import Owner
+from sojourn.chat.session_state import Owner, Position
 from sojourn.chat.store import ConversationStore
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import replies
@@ -36,17 +37,13 @@ class Commands:
         wording = pipe.wording
         match message.command:
             case Command.NEW:
-                cancelled = self._cancel_question(message, wording)
+                cancelled = self._cancel(self._conversations.question(message.conversation), message, wording)
                 self._start_over(message)
                 return " ".join(filter(None, [wording.started_over, cancelled]))
             case Command.STOP:
-                if message.stops:  # Each of those messages gets a reply of its own, which says what had been done.
-                    return wording.stopping
-                return self._cancel_question(message, wording) or wording.nothing_to_stop
+                return self._stop(message, wording)
             case Command.FORGET:
-                self._builtins.schedules(pipe, message).erase()
-                self._forget(message)
-                self._builtins.memory(message).erase()  # Last: a turn in another chat could add to it until now.
+                self._forget(pipe, message)
                 return wording.forgotten
             case Command.MEMORY:
                 return builtin_commands.memory(self._builtins.memory(message), pipe, sign)
@@ -88,13 +85,20 @@ class Commands:
         working = pipe.wording.working if is_busy else None
         return "\n".join(filter(None, [working, *(lines or [pipe.wording.no_session]), standing]))
 
-    def _cancel_question(self, message: Message, wording: Wording) -> str | None:
+    def _stop(self, message: Message, wording: Wording) -> str:
+        """Each message that it stops gets a reply of its own, which says what had been done."""
+        question = self._conversations.question(message.conversation)
+        is_meant = question and (question.asked_at <= message.arrived_at or question.message_id in message.stops)
+        cancelled = self._cancel(question if is_meant else None, message, wording)
+        stopping = wording.stopping if message.stops else None
+        return " ".join(filter(None, [stopping, cancelled])) or wording.nothing_to_stop
+
+    def _cancel(self, question: OpenQuestion | None, message: Message, wording: Wording) -> str | None:
         """What to say of the calls that waited for a yes."""
-        if (question := self._conversations.question(message.conversation)) is None:
+        if question is None:
             return None
-        asking = self._conversations.get(message.pipe, question.message_id)
         self._conversations.drop_question(message.conversation)
-        return replies.not_run(asking.awaits if asking else (), wording)
+        return replies.not_run(question.tools, wording)
 
     def _start_over(self, message: Message) -> None:
         def end(session: Session, now: Instant) -> Draft | Entry:
@@ -106,19 +110,41 @@ class Commands:
             with suppress(SessionNotFound):
                 self._sessions.commit(session_id, end)
 
-    def _forget(self, message: Message) -> None:
+    def _forget(self, pipe: Pipe, message: Message) -> None:
+        schedules = self._builtins.schedules(pipe, message)
+        schedules.erase()  # First, so that none starts a new session meanwhile.
         listed = self._conversations.listed_sessions(message.pipe, message.sender)
-        for conversation in {message.conversation, *listed.values()}:
-            settled = [one for one in self._conversations.messages(conversation) if one.status != MessageStatus.QUEUED]
-            recent_from = self._sessions.now() - _REDELIVERY
-            self._conversations.remove(earlier for earlier in settled if earlier.arrived_at <= recent_from)
-            for earlier in settled:
-                if earlier.arrived_at > recent_from:
-                    # Its bare id stays a little longer, or a late redelivery would be answered a second time.
-                    self._conversations.replace(earlier.erased(), earlier.arrived_at + _REDELIVERY)
+        chats = self._conversations.listed_chats(message.pipe, message.sender)
+        for conversation in {message.conversation, *listed.values(), *chats}:
+            self._erase_settled(conversation)
         for session_id in listed:
-            with suppress(SessionNotFound):
-                self._sessions.delete(session_id, allow=lambda _: None)
-            # Cleanup would do both in a moment, but the sender is about to be told that it is done.
-            self._sessions.store.remove_header(session_id)
-            self._sessions.store.remove_rest(session_id)
+            self._erase_session(pipe, session_id)
+        # Last, since a turn in another chat could add to these until now.
+        schedules.erase()
+        self._builtins.memory(message).erase()
+
+    def _erase_settled(self, conversation: Conversation) -> None:
+        settled = [one for one in self._conversations.messages(conversation) if one.status != MessageStatus.QUEUED]
+        recent_from = self._sessions.now() - _REDELIVERY
+        self._conversations.remove(one for one in settled if one.arrived_at <= recent_from)
+        for one in settled:
+            if one.arrived_at > recent_from:
+                self._keep_only_id(one)
+
+    def _erase_session(self, pipe: Pipe, session_id: str) -> None:
+        def erase_last_message(session: Session) -> None:
+            """Its turn may be over and its reply not yet recorded. That reply would outlive the session."""
+            if session.tail and not (position := Position.of(session)).is_open:
+                last = self._conversations.get(pipe.id, position.message_id)
+                if last and last.status == MessageStatus.QUEUED:
+                    self._keep_only_id(last)
+
+        with suppress(SessionNotFound):
+            self._sessions.delete(session_id, allow=erase_last_message)
+        # Cleanup would do both in a moment, but the sender is about to be told that it is done.
+        self._sessions.store.remove_header(session_id)
+        self._sessions.store.remove_rest(session_id)
+
+    def _keep_only_id(self, message: Message) -> None:
+        """Or a late redelivery would be answered a second time."""
+        self._conversations.replace(message.erased(), message.arrived_at + _REDELIVERY)

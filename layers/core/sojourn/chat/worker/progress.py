@@ -8,7 +8,7 @@ from typing import Self
 
 from sojourn import logs
 from sojourn.agent.entries import ToolResult, ToolStep
-from sojourn.agent.models.types import DELEGATE
+from sojourn.agent.models.types import DELEGATE, OnText
 from sojourn.agent.watcher import Watcher, stopped
 from sojourn.chat.channels.signs import Signs
 from sojourn.chat.messages import Message, Progress, ShownStep
@@ -42,7 +42,6 @@ class LiveTurn(Watcher):
         self._is_stopped = False
         self._is_over = threading.Event()
         self._ticking = threading.Lock()
-        self.text = self._note_text
 
     def __enter__(self) -> Self:
         threading.Thread(target=copy_context().run, args=(self._tick_until_over, self._now()), daemon=True).start()
@@ -51,6 +50,15 @@ class LiveTurn(Watcher):
     def __exit__(self, *_: object) -> None:
         with self._ticking:
             self._is_over.set()
+
+    def listener(self, *, is_for_user: bool) -> OnText:
+        def hear(so_far: str) -> None:
+            if self._is_stopped:
+                raise stopped()
+            if is_for_user and so_far.strip():
+                self._text = so_far[:_LONGEST_TEXT]
+
+        return hear
 
     def check(self) -> None:
         if self._is_stopped or self._conversations.is_stopped(self._message, self._ahead):
@@ -61,11 +69,6 @@ class LiveTurn(Watcher):
 
     def finished(self, result: ToolResult) -> None:
         self._steps[result.step] = ShownStep(result.agent, call_name(result), "done" if result.ok else "failed")
-
-    def _note_text(self, so_far: str) -> None:
-        if self._is_stopped:
-            raise stopped()
-        self._text = so_far[:_LONGEST_TEXT] if so_far.strip() else self._text
 
     def _tick_until_over(self, began_at: int) -> None:
         while not self._is_over.wait(TICK / SECOND):

@@ -16,6 +16,7 @@ from sojourn.agent.entries import (
 from sojourn.agent.journal import Journal
 from sojourn.agent.watcher import STOPPED
 from sojourn.chat.messages import Message, MessageStatus
+from sojourn.chat.plain_text import as_code
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import questions
 from sojourn.chat.worker.turn_log import TurnLog
@@ -57,15 +58,9 @@ def not_run(tools: Iterable[str], wording: Wording) -> str:
 def _notices(journal: Journal, own: Sequence[TurnEntry], wording: Wording) -> Iterable[str]:
     ending = own[-1]
     yield from (entry.notice for entry in own if isinstance(entry, Material) and entry.notice)
-    # A call that was asked about is given up once it has a result without having started, or the turn fails.
-    settled = {entry.step for entry in own if isinstance(entry, ToolResult)}
-    is_failed = isinstance(ending, TurnFailure)
-    if given_up := [
-        question.tool
-        for question in journal.all(Question)
-        if not journal.find(ToolStarted, question.step)
-        and (question.step in settled or (is_failed and not journal.find(ToolResult, question.step)))
-    ]:
+    if journal.message.scheduled and isinstance(ending, TurnFailure):  # A reminder must remind, model or no model.
+        yield wording.was_due.format(prompt=as_code(" ".join(journal.message.text.split())))
+    if given_up := _given_up(journal, own):
         yield not_run(given_up, wording)
     if outage := next((entry.outage for entry in own if isinstance(entry, ModelCall) and entry.outage), None):
         yield f"{wording.without_tools} {wording.reference.format(reference=outage.reference)}"
@@ -73,6 +68,19 @@ def _notices(journal: Journal, own: Sequence[TurnEntry], wording: Wording) -> It
         yield wording.summarised
     if isinstance(ending, ModelCall) and ending.cut_short:
         yield wording.cut_short
+
+
+def _given_up(journal: Journal, own: Sequence[TurnEntry]) -> list[str]:
+    """The calls that were asked about and that, as of this message, will never start."""
+    refused = [
+        entry.tool
+        for entry in own
+        if isinstance(entry, ToolResult)
+        and journal.find(Question, entry.step)
+        and not journal.find(ToolStarted, entry.step)
+    ]
+    abandoned = [question.tool for question in journal.held_up] if isinstance(own[-1], TurnFailure) else []
+    return refused + abandoned
 
 
 def _stopped(journal: Journal, wording: Wording) -> str:

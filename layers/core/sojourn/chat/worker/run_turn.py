@@ -99,15 +99,31 @@ class TurnRunner:
         except (SessionFinished, SessionNotFound):
             raise TurnFailed("session_finished", "The session ended before the answer was ready.") from None
         if isinstance(log.journal.entries[-1], Question):
+            message = self._displacing_question(message, pipe.wording)
             self._note_question(message, log)
         return replies.with_outcome(message, log, pipe.wording)
 
+    def _displacing_question(self, message: Message, wording: Wording) -> Message:
+        """A message that left another agent's question open, as a reminder does, may come to a question itself."""
+        earlier = self.conversations.question(message.conversation)
+        if earlier and earlier.message_id != message.id:
+            message = replies.with_notices(message, replies.not_run(earlier.tools, wording))
+            self.conversations.amend(message)  # A retry finds that question gone, and must still know.
+        return message
+
     def _note_question(self, message: Message, log: TurnLog) -> None:
         asked, policy = log.last, log.header.policy
-        specialists = [question.agent for question in log.journal.open_questions if question.depth]
-        expires_at = asked.at + policy.idle
-        question = OpenQuestion(message.id, message.agent, log.header.id, asked.seq, asked.at, expires_at, specialists)
-        self.conversations.ask(message.conversation, question, expires_at + policy.retention)
+        question = OpenQuestion(
+            message_id=message.id,
+            agent=message.agent,
+            session=log.header.id,
+            seq=asked.seq,
+            asked_at=asked.at,
+            expires_at=min(asked.at + policy.idle, log.header.hard_expires_at),
+            specialists=[call.agent for call in log.journal.open_questions if call.depth],
+            tools=[call.tool for call in log.journal.held_up],
+        )
+        self.conversations.ask(message.conversation, question, question.expires_at + policy.retention)
 
     def _heeding_question(self, message: Message, wording: Wording, ahead: ReadAhead) -> Message:
         """The message, with what it does to the conversation's open question."""
@@ -123,10 +139,10 @@ class TurnRunner:
         if effect in (Effect.TOO_SOON, Effect.OUTDATED):
             answer = wording.too_soon if effect == Effect.TOO_SOON else wording.outdated
             return replace(message, status=MessageStatus.ANSWERED, answer=answer)
-        if effect == Effect.NONE or not (question and asking):
+        if effect == Effect.NONE or question is None:
             return message
         if effect == Effect.CANCELS:
-            message = replies.with_notices(message, replies.not_run(asking.awaits, wording))
+            message = replies.with_notices(message, replies.not_run(question.tools, wording))
         else:
             message = replace(message, agent=question.agent, decision=Decision(question.seq, effect == Effect.APPROVES))
         self.conversations.amend(message)  # A retry finds the question gone, and must still know.

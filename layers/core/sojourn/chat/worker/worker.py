@@ -72,6 +72,8 @@ class Worker:
                 reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
                 outcome = self._outcome(pipe, message, job, Attempt(stop_at - reserve, ahead, signs, job.attempt > 1))
                 self.files.remove_uploads(message)
+                if _is_personal_without_session(outcome):
+                    self.conversations.list_chat(outcome, self._kept_until(outcome))
                 message = self._as_settled(pipe, replace(outcome, draft=signs.draft))
                 if not self.conversations.settle(message, self._kept_until(message)):
                     return
@@ -117,6 +119,12 @@ class Worker:
         if message.session_id:  # It goes with its session; this is the backstop.
             return self.now() + longest + retention + DAY
         return self.now() + (longest if message.command == Command.STRANGER else retention)
+
+
+def _is_personal_without_session(message: Message) -> bool:
+    """/forget finds a sender's other chats by their sessions, and must find this one too."""
+    is_personal = message.command in (None, Command.MEMORY, Command.SCHEDULES)
+    return is_personal and message.status == MessageStatus.ANSWERED and not message.session_id
 
 
 def _as_kept(message: Message) -> Message:
