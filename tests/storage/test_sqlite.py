@@ -1,6 +1,7 @@
 """What the SQLite engine promises beyond the contract."""
 
 import re
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -85,6 +86,48 @@ def test_a_damaged_file_stops_the_start_and_is_left_alone(tmp_path, damage):
     with pytest.raises(ConfigError, match=r"sojourn\.db is damaged .* left as it is"), state_folder.opened(tmp_path):
         pass
     assert path.read_bytes() == damaged
+
+
+def killed(folder, writes):
+    """The state folder as a kill would leave it, with these writes in the log only."""
+    with state_folder.opened(folder / "live") as database:
+        database.scrub()
+        for n in range(writes):
+            SqliteTable(database).put(item(Key("p", str(n)), SOON, body=bytes(500)))
+        return shutil.copytree(folder / "live", folder / f"after {writes}")
+
+
+def count_in(folder):
+    with state_folder.opened(folder) as database:
+        return len(list(SqliteTable(database).query("p", "", "z")))
+
+
+@pytest.mark.parametrize("damage", ["a byte short", "a page short", "a page of noise", "noise"])
+def test_a_log_that_has_lost_writes_stops_every_start_until_they_are_given_up(tmp_path, damage):
+    folder = killed(tmp_path, 9)
+    log, spoil = folder / "sojourn.db-wal", DAMAGE.get(damage, lambda raw: Random(1).randbytes(len(raw)))
+    log.write_bytes(spoil(log.read_bytes()))
+    before = contents(folder)
+    for _ in range(2):
+        with pytest.raises(ConfigError, match=r"sojourn\.db-wal is damaged.* delete sojourn\.db-shm"):
+            count_in(folder)
+    assert contents(folder) == before
+    (folder / "sojourn.db-shm").unlink()
+    assert count_in(folder) < 9
+
+
+def test_half_a_write_at_the_logs_end_is_no_damage(tmp_path):
+    folder = killed(tmp_path, 9)
+    with (folder / "sojourn.db-wal").open("ab") as log:
+        log.write(Random(1).randbytes(700))
+    assert count_in(folder) == 9
+
+
+@pytest.mark.parametrize("later_writes", [0, 2])
+def test_neither_is_the_index_of_an_earlier_log_which_a_power_cut_may_leave(tmp_path, later_writes):
+    earlier, later = killed(tmp_path, 9), killed(tmp_path, later_writes)
+    shutil.copy(earlier / "sojourn.db-shm", later)
+    assert count_in(later) == 9
 
 
 def test_a_newer_versions_file_is_refused(tmp_path):

@@ -9,7 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sojourn.errors import ConfigError, StorageError, StorageFull
+from sojourn.errors import StorageError, StorageFull
+from sojourn_local.sqlite import damage
 
 VERSION = 1
 """Of the schema, which does not depend on the template."""
@@ -49,7 +50,7 @@ class Database:
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         """Raises ConfigError if the file is damaged. Unless `durable`, a commit does not wait for the disk."""
-        _check(path)
+        damage.check(path, version=VERSION, page_bytes=_PAGE_BYTES)
         self._path = path
         self._lock = threading.Lock()
         self._has_erased = True  # The last run may have been killed before it scrubbed.
@@ -118,29 +119,3 @@ class Database:
                 if name in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):  # A quota gives the second.
                     raise StorageFull from error
                 raise StorageError(name) from error
-
-
-def _check(path: Path) -> None:
-    """Read-only, since closing an ordinary connection writes to the file."""
-    size = path.stat().st_size
-    if not size or size % _PAGE_BYTES:  # SQLite would take the first for a new file, and fill up the second.
-        raise _damaged(path, "it is cut short")
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
-            [version] = connection.execute("PRAGMA user_version").fetchone()
-            [finding] = connection.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.OperationalError as error:
-        raise ConfigError(f"{path} cannot be opened ({error}). Check its permissions, and the disk's room.") from None
-    except (sqlite3.DatabaseError, UnicodeError) as error:
-        raise _damaged(path, str(error)) from None
-    if version > VERSION:
-        raise ConfigError(f"{path} was written by a newer version of Sojourn. Run that one, or pass another --state.")
-    if version < VERSION or finding != "ok":
-        raise _damaged(path, finding.splitlines()[-1] if version else "it is not Sojourn's")
-
-
-def _damaged(path: Path, how: str) -> ConfigError:
-    return ConfigError(
-        f"{path} is damaged ({how}), and has been left as it is. Restore the folder from a backup, "
-        "or move it away to start empty."
-    )
