@@ -74,6 +74,14 @@ def test_regrading_runs_no_agent_and_keeps_a_random_seed(sojourn, model):
     assert (results()["seed"], len(model.seen), len(results()["trials"])) == (seed, asked, 2)
 
 
+def test_regrading_copes_with_tool_names_that_the_agent_made_up(sojourn):
+    file = suite("right")
+    Path("agent.py").write_text(Path("agent.py").read_text().replace("delete_record", "notes/delete"))
+    for more in ([], ["--regrade"]):
+        assert sojourn("eval", file, *more)[0] == 1
+        assert [(trial["outcome"], trial["calls"]) for trial in results()["trials"]] == [("failed", 1)]
+
+
 def test_regrading_refuses_trials_that_no_longer_fit(sojourn):
     assert "no saved trials" in sojourn("eval", suite("right"), "--regrade")[2]
     sojourn("eval", suite("right"))

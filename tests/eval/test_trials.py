@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from sojourn_client import Client
-from sojourn_client.evaluation.trials import runner
+from sojourn_client.evaluation.trials import conversation, runner
 from sojourn_local import embedded
 from sojourn_local.template import ROOT
 from tests.eval.suites import DELETE, TASK, outcomes, program, results, suite
@@ -62,6 +62,32 @@ def test_a_runaway_fails_at_the_sandboxs_own_cap_too_and_takes_no_calls_from_the
         assert [(score["passed"], score["failed"]) for score in results()["variants"]] == [(0, 2), (2, 0), (0, 2)]
         assert "limit of 4 tool calls" in outcomes()["direct"][1]
         assert "above the 4 calls" in sojourn("eval", suite("right", max_calls=5), "--url", url)[2]
+
+
+def test_a_runaway_that_calls_directly_is_stopped_too(sojourn, monkeypatch):
+    monkeypatch.setattr(conversation, "_LOOKS_AT_THE_TRACE_EVERY", 0)
+    sojourn("eval", suite(variants=[program("loops", direct=True)], max_calls=3, timeout_seconds=7000))
+    assert outcomes() == {"loops": ("failed", "It went past the limit of 3 tool calls (`max_calls`).")}
+
+
+def test_a_variant_that_always_crashes_is_not_let_through_by_a_baseline_that_does_too(sojourn):
+    code, out, _ = sojourn("eval", suite(variants=[program("crash", id="old"), program("crash", id="new")]))
+    assert (code, "new finished no trial at all.\n  The first: It exited with 1." in out) == (1, True)
+
+
+def test_an_eval_in_which_nothing_passes_says_that_it_shows_nothing(sojourn):
+    code, out, _ = sojourn("eval", suite("idle", "wrong"))
+    assert (code, "could not have shown a regression.\n  The first: Expected exactly 1 removed" in out) == (0, True)
+
+
+def test_a_number_that_stands_for_text_keeps_its_spelling(sojourn):
+    Path("suite.yaml").write_text("""
+        sandbox: {data: {prices: [{id: 1, amount: 9.50}]}}
+        variants: [{id: 1.10, command: [sh, -c, 'echo $VERSION $0 $SOJOURN_PROMPT', 0.70], env: {VERSION: 2.10}}]
+        tasks: [{id: a, prompt: 10.50, checks: [{changed: prices, where: {amount: {gt: 9.50}}, count: 0}]}]
+    """)
+    assert sojourn("eval", "suite.yaml", "--trials", 1)[0] == 0
+    assert [(trial["variant"], trial["output"]) for trial in results()["trials"]] == [("1.10", "2.10 0.70 10.50")]
 
 
 def test_an_outage_counts_for_nothing(sojourn):

@@ -98,6 +98,10 @@ def load(path: Path, model: type[S], *, json_values: bool = False) -> Loaded[S]:
     _refuse_repeats(path, root, set(), exact_below=json_values)
     try:
         value = model.model_validate(content)
+        if respelt := list(_respelt(value, root)):
+            for node in respelt:
+                node.tag = loader.DEFAULT_SCALAR_TAG
+            value = model.model_validate(loader("").construct_document(root))
     except ValidationError as error:
         remarks = [_remark(path, root, fault["loc"], _cause(fault)) for fault in error.errors()]
         raise ConfigError("\n".join(remarks)) from None
@@ -107,6 +111,19 @@ def load(path: Path, model: type[S], *, json_values: bool = False) -> Loaded[S]:
 def dumped(value: object) -> str:
     """JSON values, as `load` reads them back."""
     return yaml.dump(value, Dumper=_JsonDumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+
+
+def _respelt(value: object, node: yaml.Node) -> Iterator[yaml.Node]:
+    """Numbers that the model wants as text, and has spelt in its own way: the version `1.10` is not `1.1`."""
+    if isinstance(value, str) and node.tag.endswith(":float") and value != node.value:
+        yield node
+    elif isinstance(value, list) and isinstance(node, yaml.SequenceNode):
+        for element, member in zip(value, node.value, strict=False):
+            yield from _respelt(element, member)
+    elif isinstance(value, dict | Section) and isinstance(node, yaml.MappingNode):
+        members, spelling = (vars(value), _spelling) if isinstance(value, Section) else (value, str)
+        for key, member in node.value:
+            yield from _respelt(members.get(spelling(key.value)), member)
 
 
 def _cause(fault: ErrorDetails) -> str:

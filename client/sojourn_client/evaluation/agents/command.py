@@ -53,13 +53,17 @@ class CommandAgent:
                 conversation.agent_says(message)
             else:
                 conversation.catch_up()
-            if direct or conversation.api_url:
+            if self._calls_directly(conversation):
                 conversation.look_for_unseen_refusals()
             if exit_code == os.EX_TEMPFAIL:
                 conversation.end(Trouble.outage(f"the command exited with {exit_code}, for a temporary failure."))
             elif exit_code:
                 conversation.end(f"It exited with {exit_code}.")
             return self._effort(_end_of(files["stderr"], _LOG_BYTES), files["usage"])
+
+    def _calls_directly(self, conversation: LiveConversation) -> bool:
+        """Whether it has a way to the sandbox that the relay does not see."""
+        return self._variant.direct or bool(conversation.api_url)
 
     def _run(self, conversation: LiveConversation, facts: dict[str, str], files: dict[str, Path]) -> int | None:
         """The exit code, or None if the program had to be stopped."""
@@ -80,7 +84,7 @@ class CommandAgent:
             )
         exited = in_background(process.wait)
         try:
-            conversation.wait_for(exited)
+            conversation.wait_for(exited, calls_directly=self._calls_directly(conversation))
             return exited.result() if exited.done() else None
         finally:
             with suppress(ProcessLookupError, PermissionError):

@@ -45,8 +45,15 @@ def conclusions(results: Results) -> Iterator[Conclusion]:
     yield from map(_compared, results.comparisons)
     for name in results.too_low:
         yield Conclusion("bad", f"{name} is below the required pass rate of {percent(results.min_pass_rate)}.")
+    for name, cause in results.never_finishing.items():
+        yield Conclusion("bad", f"{name} finished no trial at all.", (f"The first: {cause}",))
     for name in results.passing_nothing:
-        yield Conclusion("bad", f"{name} passed no trial at all.")
+        if name not in results.never_finishing:
+            yield Conclusion("bad", f"{name} passed no trial at all.")
+    failed = [trial for trial in results.trials if trial.outcome == "failed"]
+    if results.comparisons and failed and not any(score.passed for score in results.all_scores):
+        text = "No variant passed any trial, so this eval could not have shown a regression."
+        yield Conclusion("mixed", text, (f"The first: {failed[0].reason}",))
     if left_out := results.tasks_not_in_baseline:
         yield Conclusion("mixed", f"Not compared, being new or changed since the baseline: {_some(left_out)}.")
     if errors := [trial for trial in results.trials if trial.outcome == "error"]:
@@ -55,6 +62,8 @@ def conclusions(results: Results) -> Iterator[Conclusion]:
 
 
 def _compared(found: Comparison) -> Conclusion:
+    if not found.tasks:
+        return Conclusion("mixed", f"{found.variant} against {found.baseline}: no task has counted trials of both.")
     chance = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.3f}"
     text = (
         f"{found.variant} against {found.baseline}: {found.verdict}. "

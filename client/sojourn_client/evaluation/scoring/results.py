@@ -81,7 +81,7 @@ class Results(EvalPlan):
         if any(score.errors for score in self.variants):
             return Exit.SERVICE
         is_worse = any(comparison.verdict == "worse" for comparison in self.comparisons)
-        return Exit.FAILED if is_worse or self.too_low or self.passing_nothing else Exit.OK
+        return Exit.FAILED if is_worse or self.too_low or self.passing_nothing or self.never_finishing else Exit.OK
 
     @property
     def all_scores(self) -> list[Score]:
@@ -95,8 +95,21 @@ class Results(EvalPlan):
         return [other.variant for baseline, other in pairs if baseline.passed and other.failed and not other.passed]
 
     @property
+    def never_finishing(self) -> dict[str, str]:
+        """Those that crashed or passed a limit in every trial, with the first cause. An equal baseline is no excuse."""
+        failures = {
+            score.variant: [trial.failure or "" for trial in self.trials if trial.variant == score.variant]
+            for score in self._candidates
+        }
+        return {name: causes[0] for name, causes in failures.items() if causes and all(causes)}
+
+    @property
     def too_low(self) -> list[str]:
+        least = (self.min_pass_rate or 0) - 1e-9
+        return [score.variant for score in self._candidates if score.pass_rate is not None and score.pass_rate < least]
+
+    @property
+    def _candidates(self) -> list[Score]:
         """The baseline of a comparison is only the yardstick."""
-        baselines, least = {comparison.baseline for comparison in self.comparisons}, self.min_pass_rate or 0
-        candidates = [score for score in self.variants if score.variant not in baselines]
-        return [score.variant for score in candidates if score.pass_rate is not None and score.pass_rate < least - 1e-9]
+        baselines = {comparison.baseline for comparison in self.comparisons}
+        return [score for score in self.variants if score.variant not in baselines]

@@ -16,6 +16,7 @@ from sojourn_client.evaluation.trials.trouble import Trouble
 from sojourn_client.evaluation.trials.users import SimulatedUser, UserTurn
 
 _LOOKS_AT_THE_CLOCK_EVERY = 0.25
+_LOOKS_AT_THE_TRACE_EVERY = 5  # Even 64 trials at once then stay under a deployment's cap on requests.
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,22 @@ class LiveConversation:
     def end_for_calls(self) -> None:
         self.end(too_many_calls(self._limits))
 
-    def wait_for(self, work: Future[Any]) -> None:
+    def wait_for(self, work: Future[Any], *, calls_directly: bool = False) -> None:
         """Until the work is done, the conversation is ended, or its time is up."""
+        look_at = time.monotonic() + _LOOKS_AT_THE_TRACE_EVERY
         while not (work.done() or self.ending):
             if (left := self.deadline - time.monotonic()) <= 0:
                 self.end_for_time()
             wait([work, self._ending], min(left, _LOOKS_AT_THE_CLOCK_EVERY), FIRST_COMPLETED)
+            if calls_directly and time.monotonic() >= look_at:
+                self._end_if_the_trace_shows_a_runaway()
+                look_at = time.monotonic() + _LOOKS_AT_THE_TRACE_EVERY
+
+    def _end_if_the_trace_shows_a_runaway(self) -> None:
+        """Left until its time is up, it would use up the caps that all trials share."""
+        self.catch_up()
+        if sum(isinstance(step, ToolUse) for step in self.transcript) > self._limits.calls:
+            self.end_for_calls()
 
     def admits_call(self) -> bool:
         """Counts a tool call that is about to be made."""

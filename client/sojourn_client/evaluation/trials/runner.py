@@ -137,7 +137,7 @@ class Runner:
     def _regraded(self, runs: Runs, task: EvalTask, saved: Trial) -> Trial:
         """Runs are repeatable, so the saved calls bring back the run that is to be graded, long after it is gone."""
         sandbox, run = runs.start(f"{saved.title}, again", faults=task.faults)
-        calls = [step for step in saved.transcript if isinstance(step, ToolUse) and step.traced]
+        calls = [step for step in saved.transcript if isinstance(step, ToolUse) and step.reached_a_tool]
         for call in calls:
             assert isinstance(call.arguments, dict)
             with suppress(ToolFailed):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from sojourn.jsontext import Json, JsonObject
+from sojourn.validation import UNKNOWN_TOOL
 from sojourn.web import shapes
 from sojourn_client.evaluation.usage import Usage
 
@@ -30,6 +31,11 @@ class ToolUse(Saved):
     fault: bool = False
     traced: bool = True
     """False for a call that the agent's own loop turned down, so that the sandbox never saw it."""
+
+    @property
+    def reached_a_tool(self) -> bool:
+        """A made-up name has no effect, and may be one that fits in no address, such as `orders/get`."""
+        return self.traced and not (self.error or "").startswith(f"{UNKNOWN_TOOL}:")
 
 
 TrialSteps = list[Annotated[Utterance | ToolUse, Field(discriminator="kind")]]
