@@ -64,6 +64,12 @@ def test_a_runaway_fails_at_the_sandboxs_own_cap_too_and_takes_no_calls_from_the
         assert "above the 4 calls" in sojourn("eval", suite("right", max_calls=5), "--url", url)[2]
 
 
+def test_an_agent_behind_an_address_may_use_all_of_its_calls_in_one_turn(sojourn, model):
+    model.script = lambda _: Answer(calls=[DELETE]) if len(model.seen) <= 25 else "Done."
+    assert sojourn("eval", suite(variants=[{"id": "model", **model.choice()}], max_calls=25))[0] == 0
+    assert results()["trials"][0]["calls"] == 25
+
+
 def test_a_runaway_that_calls_directly_is_stopped_too(sojourn, monkeypatch):
     monkeypatch.setattr(conversation, "_LOOKS_AT_THE_TRACE_EVERY", 0)
     sojourn("eval", suite(variants=[program("loops", direct=True)], max_calls=3, timeout_seconds=7000))

@@ -1,5 +1,6 @@
 """An `agent.yaml` folder or a model's address as the agent under test, run by the loop that chat uses."""
 
+import sys
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from sojourn import jsontext
 from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.entries import ModelCall, ModelOutcome, ToolResult, ToolStarted, TurnEntry, TurnFailure
 from sojourn.agent.journal import Journal
-from sojourn.agent.loop import Briefing, Turn
+from sojourn.agent.loop import MAX_STEPS, Briefing, Turn
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
 from sojourn.agent.tools.toolbox import Toolbox
@@ -47,6 +48,8 @@ class LoopAgent:
         self._agent = replace(agent, servers=[ToolServer(sandbox="the trial's run")])
         self._world = world
         self._models = models
+        # A folder is tried as chat would run it. An agent behind an address never meets chat's limit.
+        self._max_steps = MAX_STEPS if variant.agent else sys.maxsize
         self.digest = jsontext.digest(variant.model_dump(), agent.prompt, agent.model.model_dump())
 
     def converse(self, conversation: LiveConversation, prompt: str) -> Effort:
@@ -78,7 +81,8 @@ class LoopAgent:
             fresh, stop_at = Journal.in_memory(message, after=journal), conversation.deadline
             journal = Journal(fresh.earlier, fresh.entries, observer)
             toolbox = Toolbox(lambda *_: run, stop_at, used={}, makes_do=False)
-            Turn(journal, ModelCalls(self._models, observer, stop_at), toolbox, briefing).run(agent)
+            models = ModelCalls(self._models, observer, stop_at)
+            Turn(journal, models, toolbox, briefing, max_steps=self._max_steps).run(agent)
             if isinstance(last := journal.entries[-1], TurnFailure):
                 observer.end_for(last)
             message = conversation.user_answers()

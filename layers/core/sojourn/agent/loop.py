@@ -62,13 +62,21 @@ class _Waiting(Exception):
 
 class Turn:
     def __init__(
-        self, journal: Journal, models: ModelCalls, toolbox: Toolbox, briefing: Briefing, watcher: Watcher | None = None
+        self,
+        journal: Journal,
+        models: ModelCalls,
+        toolbox: Toolbox,
+        briefing: Briefing,
+        watcher: Watcher | None = None,
+        *,
+        max_steps: int = MAX_STEPS,
     ) -> None:
         self._journal = journal
         self._models = models
         self._toolbox = toolbox
         self._briefing = briefing
         self._watcher = watcher or Watcher()
+        self._max_steps = max_steps
         self._steps = count(1 + len(journal.all(ModelCall)) + len(journal.all(ToolResult)))
         self._files: dict[str, tuple[File, ...]] = {}
         """By step, the images and PDFs of tool results. They are too large for the journal."""
@@ -279,8 +287,8 @@ class Turn:
         if self._fault:
             raise self._fault
         self._watcher.check()
-        if next(self._steps) > MAX_STEPS:
-            raise TurnFailed("step_limit", f"The agent reached the limit of {MAX_STEPS} steps without an answer.")
+        if next(self._steps) > self._max_steps:
+            raise TurnFailed("step_limit", f"The agent reached the limit of {self._max_steps} steps without an answer.")
 
 
 def _as_asked(call: ToolStep) -> ToolCall:
