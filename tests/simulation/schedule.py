@@ -93,7 +93,8 @@ class Schedule:
         self.callers.check_chat()
 
         if not network.fault_rate:
-            left = {key for key in self.cloud.table.items if not key[0].startswith("count#")} - self.ledger.stray_ends
+            of_caps = ("count#", "refusal#")  # They hold nothing of a session.
+            left = {key for key in self.cloud.table.items if not key[0].startswith(of_caps)} - self.ledger.stray_ends
             require(not left, "without faults, nothing waits for TTL", left)
         spawn(self.cloud.expire_items, DAY)
         self.scheduler.run()

@@ -33,10 +33,12 @@ WHO_MAY = {
     "GET /v1/sandboxes/{id}/compare": READERS,
     "GET /v1/sandboxes/{id}/tasks": READERS,
     "POST /v1/sandboxes/{id}/checks": READERS,
+    "GET /v1/sandboxes/{id}/refusal": READERS,
     "POST /v1/sandboxes/{id}/reset": OWNER,
     "POST /v1/sandboxes/{id}/clone": OWNER,
     "DELETE /v1/sandboxes/{id}": OWNER,
     "POST /v1/pipes/{pipe_id}/messages": PIPE,
+    "GET /v1/pipes/{pipe_id}/messages": PIPE,
     "GET /v1/pipes/{pipe_id}/messages/{id}": PIPE,
     "GET /v1/pipes/{pipe_id}/agents": PIPE,
     "GET /v1/pipes/{pipe_id}/sessions": PIPE,
@@ -55,7 +57,7 @@ BODIES = {
     "checks": '{"checks": [{"no_other_changes": true}]}',
     "{token}": '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}',
 }
-QUERIES = {"compare": "?a=1&b=1", "sessions": "?sender_ref=ann", "agents": "?sender_ref=ann"}
+QUERIES = {"compare": "?a=1&b=1", "refusal": "?run=1"} | dict.fromkeys(["sessions", "agents"], "?sender_ref=ann")
 PIPE_SECRETS = {"pipe": TOKEN, "other pipe": "o", "slack": "s", "telegram": "t", "bot": "4242:b"}
 
 
@@ -106,7 +108,8 @@ def admits(app, route, subject, secret):
     signature = hmac.new(secret.encode(), f"v0:{now}:{body}".encode(), hashlib.sha256).hexdigest()
     headers = {"x-slack-request-timestamp": now, "x-slack-signature": f"v0={signature}"}
     headers["x-telegram-bot-api-secret-token"] = secret
-    response = app.request(method, path + QUERIES.get(last, ""), body or None, token=secret, headers=headers)
+    query = "?sender_ref=ann" if (method, last) == ("GET", "messages") else QUERIES.get(last, "")
+    response = app.request(method, path + query, body or None, token=secret, headers=headers)
     assert response.status_code in (200, 201, 202, 204, 401, 404), (route, response.text)
     return response.status_code < 400 and not (last == "{token}" and "error" in response.json)
 

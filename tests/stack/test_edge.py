@@ -50,7 +50,9 @@ def test_addresses_start_with_the_domain_that_was_called_and_never_with_a_header
 def test_once_the_day_is_used_up_answers_are_small_and_the_table_is_left_alone(app):
     sandbox = app.sandbox()
     app.configure(daily_units=2, calls_per_minute=2)
-    assert app.request("GET", "/openapi.json").status_code == 200
+    # The general allowance, and then the two reserves.
+    assert [app.request("GET", "/openapi.json").status_code for _ in range(2)] == [200, 200]
+    assert not sandbox.mcp_call()["isError"]
     with app.aws_calls() as requests:
         assert [app.request("GET", path).status_code for path in ("/openapi.json", "/health")] == [429, 200]
         assert sandbox.mcp_call()["content"][0]["text"].startswith("budget_limit")
