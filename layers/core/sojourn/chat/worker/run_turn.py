@@ -128,14 +128,7 @@ class TurnRunner:
     def _heeding_question(self, message: Message, wording: Wording, ahead: ReadAhead) -> Message:
         """The message, with what it does to the conversation's open question."""
         question = self.conversations.question(message.conversation, ahead)
-        asking = self.conversations.get(message.pipe, question.message_id) if question else None
-        if question and asking:
-            effect = question.effect_of(message, asking)
-        else:
-            is_verdict = not message.decision and verdict_in(message.text) is not None
-            effect = Effect.OUTDATED if is_verdict and self._names_a_question(message) else Effect.NONE
-        if effect == Effect.OUTDATED and question and not self._names_a_question(message):
-            effect = Effect.TOO_SOON
+        effect = self._effect_on(question, message)
         if effect in (Effect.TOO_SOON, Effect.OUTDATED):
             answer = wording.too_soon if effect == Effect.TOO_SOON else wording.outdated
             return replace(message, status=MessageStatus.ANSWERED, answer=answer)
@@ -149,16 +142,26 @@ class TurnRunner:
         self.conversations.drop_question(message.conversation)
         return message
 
-    def _open(self, pipe: Pipe, message: Message, log: TurnLog, agent: Agent, choice: ToolServer) -> Server:
-        if isinstance(choice, BuiltinTools):
-            return self.builtins.server(choice.name, pipe, message, is_scheduled=log.journal.message.scheduled)
-        return self.servers.open(log.header, agent, choice)
+    def _effect_on(self, question: OpenQuestion | None, message: Message) -> Effect:
+        asking = self.conversations.get(message.pipe, question.message_id) if question else None
+        if question is None or asking is None:
+            is_verdict = not message.decision and verdict_in(message.text) is not None
+            return Effect.OUTDATED if is_verdict and self._names_a_question(message) else Effect.NONE
+        effect = question.effect_of(message, asking)
+        if effect == Effect.OUTDATED and not self._names_a_question(message):
+            return Effect.TOO_SOON  # Its sender had an ordinary answer before them, and not yet the question.
+        return effect
 
     def _names_a_question(self, message: Message) -> bool:
         """A yes may as well reply to an ordinary answer, such as "Shall I make it shorter?"."""
         named = message.in_reply_to or ""
         found = self.conversations.get(message.pipe, named) if MESSAGE_ID.fullmatch(named) else None
         return bool(found and found.awaits)
+
+    def _open(self, pipe: Pipe, message: Message, log: TurnLog, agent: Agent, choice: ToolServer) -> Server:
+        if isinstance(choice, BuiltinTools):
+            return self.builtins.server(choice.name, pipe, message, is_scheduled=log.journal.message.scheduled)
+        return self.servers.open(log.header, agent, choice)
 
     def _take_turn(self, channel: Channel, agent: Agent, message: Message, log: TurnLog, attempt: Attempt) -> None:
         pipe, journal, stop_at, ahead = channel.pipe, log.journal, attempt.stop_at, attempt.ahead
