@@ -6,8 +6,8 @@ from tests.sandbox.uploads.reading import inferred, read, refused
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
-        ("Город Сумма", "windows-1251"),
-        ("Město České Budějovice", "windows-1250"),
+        ("Город Сумма Москва Новосибирск", "windows-1251"),
+        ("Město České Budějovice, Plzeň, Přerov, Třebíč, Děčín, Litoměřice", "windows-1250"),
         ("さくら", "cp932"),
         ("北京市 上海市 广州市 深圳市", "gb18030"),
         ("José", "windows-1252"),
@@ -23,7 +23,8 @@ def test_the_encoding_is_found_and_named(name, encoding):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Győr", "windows-1250"), ("naïve", "windows-1252"), ("µg", "windows-1252")]
+    ("name", "encoding"),
+    [("Győr", "windows-1250"), ("Да", "windows-1251"), ("naïve", "windows-1252"), ("µg", "windows-1252")],
 )
 def test_a_toss_up_is_a_question_that_shows_each_reading(name, encoding):
     content = f"n,name\n1,{name}".encode(encoding)
@@ -45,3 +46,11 @@ def test_a_toss_up_is_a_question_that_shows_each_reading(name, encoding):
 )
 def test_what_is_not_text_in_one_encoding_is_refused(content, options, message):
     assert message in refused(content, **options).detail
+
+
+@pytest.mark.parametrize(
+    "names", [["Vesturbyggð", "Manabí", "Veszprém"], ["Hodonín", "småøer", "Rakovník"], ["Vlorë"] * 99]
+)
+def test_a_western_file_that_looks_like_another_language_is_asked_about_and_not_misread(names):
+    question = refused("\n".join(["name", *names]).encode("cp1252"))
+    assert dict(question.choices)["windows-1252"].startswith(names[0])

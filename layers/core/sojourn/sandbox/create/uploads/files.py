@@ -11,8 +11,9 @@ from sojourn.jsontext import JsonObject
 from sojourn.sandbox.create.record_ids import MAX_COLLECTIONS, Source, collection_name
 from sojourn.sandbox.create.uploads.columns import typed
 from sojourn.sandbox.create.uploads.csv_file import CsvFile
+from sojourn.sandbox.create.uploads.header import find_header, is_spaced
 from sojourn.sandbox.create.uploads.json_file import read_json, read_json_lines
-from sojourn.sandbox.create.uploads.layout import SAMPLE_ROWS, Table, find_header, find_table, is_spaced
+from sojourn.sandbox.create.uploads.layout import SAMPLE_ROWS, Table, find_table
 from sojourn.sandbox.create.uploads.options import FileOptions, Place
 from sojourn.sandbox.create.uploads.text import decoded
 from sojourn.sandbox.create.uploads.workbook import Sheet, sheets_of

@@ -1,4 +1,4 @@
-"""Finding the table among the rows of a CSV file or a sheet: below any title, and above any totals or notes."""
+"""The table under a header, without the units, headings, totals and notes among its records."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,21 +6,20 @@ from itertools import zip_longest
 from math import isclose
 from typing import NamedTuple
 
-from sojourn.errors import InvalidData, Question, TooLarge
+from sojourn.errors import InvalidData, Question
 from sojourn.sandbox.create.uploads.amounts import MARKS, Cell, as_amounts, is_absent, is_amount
 from sojourn.sandbox.create.uploads.options import Place
 
-MAX_COLUMNS = 1000
 SAMPLE_ROWS = 200
 
 _MOST_CLOSING_ROWS = 30
 _MOST_NAMED_ROWS = 1000
 _MOST_TOTALS = 3
-_TITLE_LIKE = re.compile(r"\b[0-9]{4}\b|:(\s|$)")
 _UNIT_LIKE = re.compile(r"|[(\[][^\d].{0,20}[)\]]|[^\w\s]")
 _NOTE = re.compile(r"```|[*#©†]+ ?[^\W\d]|(notes?|sources?|n\.?b\.?|quelle|fuente|fonte) ?[0-9]? ?:", re.IGNORECASE)
 _NOTE_LIKE = re.compile(rf"{_NOTE.pattern}|[^\W\d][\w ]{{1,30}}:\s|(\S+ ){{4,}}\S+\.$", re.IGNORECASE)
-_TOTAL = re.compile(r"\b((sub)?total[es]?|^sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
+_TOTAL = re.compile(r"\b((grand |sub)?total[es]?|^sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
+_NUMBER_OR_TIME = re.compile(r"\d(.*\d)?(\.|Z| ?[AP]M| UTC)?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -48,51 +47,6 @@ class Table(NamedTuple):
     lines: list[int]
     skipped_rows: list[int]
     short_rows: list[int]
-
-
-def find_header(sample: list[Row], place: Place, line: int | None) -> Row:
-    """Among the first rows. `line` is the caller's word."""
-    if not sample:
-        raise InvalidData(f"{place} is empty.", "Send a header row and the records.")
-    for row in sample:
-        if len(row.cells) > MAX_COLUMNS:
-            raise TooLarge(f"{place}, row {row.line}: the limit is {MAX_COLUMNS} columns.", "Send fewer.")
-    if line == 0:
-        return Row(0, [""] * max(len(row.cells) for row in sample))
-    if line is not None:
-        if found := next((row for row in sample if row.line == line), None):
-            return found
-        raise _ask(place, line, "`header` names this row, which is empty or too far down", sample[:3])
-
-    start = _past_titles(sample)
-    while len(sample) > start + 2 and _heads_amounts(sample[start + 1], sample[start + 2 :]):
-        upper, lower = sample[start : start + 2]
-        if upper.cells == lower.cells:
-            break
-        if upper.filled >= lower.filled and not _TITLE_LIKE.search(" ".join(upper.texts)):
-            raise _ask(place, lower.line, f"this or row {upper.line} may be the header", [upper, lower])
-        start += 1
-
-    header, *rest = sample[start:]
-    follows_title = start and sample[start - 1].line == header.line - 1
-    is_one_column = len(header.cells) == 1 or sum(len(row.cells) == 1 for row in rest) * 2 >= len(rest)
-    if start and (is_one_column or (follows_title and is_spaced(header))):
-        raise _ask(place, header.line, "this may be a header under a title, or a record", [sample[0], header])
-    if rival := _rival(header, rest):
-        raise _ask(place, rival.line, f"this or row {header.line} may be the header", [rival, header])
-    columns = zip_longest(*(row.texts for row in rest), fillvalue="")
-    if sum(not name and any(cells) for name, cells in list(zip(header.texts, columns, strict=False))[1:]) > 1:
-        raise _ask(place, header.line, "this may be the header, but several columns have no name", [header, *rest[:2]])
-    if _is_record(header):
-        raise _ask(
-            place, header.line, "the header should be here, but this has numbers", sample[max(start - 1, 0) :][:2]
-        )
-    return header
-
-
-def is_spaced(header: Row) -> bool:
-    """As in `id, name`."""
-    return len(header.cells) > 1 and all(str(cell).startswith(" ") for cell in header.cells[1:] if cell)
 
 
 def find_table(
@@ -131,11 +85,6 @@ def find_table(
     return Table(header.line, columns, [row.line for row in body], sorted(skipped)[:_MOST_NAMED_ROWS], short)
 
 
-def _ask(place: Place, line: int, doubt: str, likely: Sequence[Row]) -> Question:
-    choices = {row.line: f"row {row.line}: {', '.join(filter(None, row.texts))[:50]}" for row in likely}
-    return place.ask(line, doubt, "header", choices | {0: "there is no header"})
-
-
 def _named(header: Row, columns: list[list[Cell]]) -> dict[str, Sequence[Cell]]:
     """A column without a name is dropped if it is empty. A name that comes again is numbered."""
     named: dict[str, Sequence[Cell]] = {}
@@ -151,45 +100,15 @@ def _named(header: Row, columns: list[list[Cell]]) -> dict[str, Sequence[Cell]]:
     return named
 
 
-# Above the records.
-
-
-def _past_titles(sample: list[Row]) -> int:
-    """The index of the first row that is not plainly a title: one cell, or a few that stand apart from the table."""
-    width = max(row.filled for row in sample)
-    full = next(index for index, row in enumerate(sample) if row.filled * 2 > width and row.filled > (width > 1))
-    start = max((index for index in range(1, full + 1) if not _has_no_gap(sample[index - 1 : index + 1])), default=0)
-    while start < full and sample[start].filled == 1 and (width > 2 or sample[start].texts[0]):
-        start += 1
-    return start
-
-
-def _rival(header: Row, rest: list[Row]) -> Row | None:
-    """A later row that would make as good a header."""
-    if len(rest) > 1 and len(header.cells) == 1 and rest[0].line > header.line + 1 and _has_no_gap(rest):
-        return rest[0]
-    if len(rest) > 1 and len(header.cells) < rest[0].filled == rest[1].filled and _is_all_names(rest[0]):
-        return rest[0]
-    fullest = max(rest[:10], key=lambda row: row.filled, default=header)
-    names_more = "" in header.texts[1:] and fullest.filled > header.filled + (not header.texts[0])
-    return fullest if names_more and _is_all_names(fullest) else None
-
-
-def _has_no_gap(rows: Sequence[Row]) -> bool:
+def has_no_gap(rows: Sequence[Row]) -> bool:
     return rows[-1].line - rows[0].line == len(rows) - 1
 
 
-def _is_all_names(row: Row) -> bool:
-    names = [text for text in row.texts if text]
-    return len(names) > 1 and all(
-        n[0].isalpha() and not (is_absent(n) or is_amount(n) or n.lower() == "unknown") for n in names
-    )
-
-
-def _heads_amounts(row: Row, below: list[Row]) -> bool:
-    """Whether the row is all names, and one of them stands above nothing but amounts."""
-    columns = zip(row.cells, *(other.cells for other in below), strict=False)
-    return _is_all_names(row) and any(name and all(map(is_amount, column)) for name, *column in columns)
+def _not_records(body: list[Row], width: int, place: Place) -> set[int]:
+    """The rows of units, headings, totals and notes."""
+    start = int(len(body) > 1 and _is_units(body[0], body[1]))
+    end = start + _end_of_records(body[start:], place)
+    return {row.line for row in body[:start] + body[end:]} | (_headings(body[start:end]) if width > 2 else set())
 
 
 def _is_units(row: Row, below: Row) -> bool:
@@ -200,30 +119,11 @@ def _is_units(row: Row, below: Row) -> bool:
     )
 
 
-def _is_record(row: Row) -> bool:
-    """Whether it has amounts, other than years or numbers in turn, which may name columns."""
-    numbers = [text for text in row.texts if text.isdecimal() or (is_amount(text) and "%" not in text)]
-    whole = [int(text) for text in numbers if text.isdecimal() and len(text) < 5]
-    in_turn = len(whole) > 2 and whole == [*range(whole[0], whole[0] + len(whole))]
-    are_labels = len(whole) == len(numbers) and (in_turn or all(1800 <= year <= 2100 for year in whole))
-    return len(numbers) == row.filled or not are_labels
-
-
-# Below them, and between.
-
-
-def _not_records(body: list[Row], width: int, place: Place) -> set[int]:
-    """The rows of units, headings, totals and notes."""
-    start = int(len(body) > 1 and _is_units(body[0], body[1]))
-    end = start + _end_of_records(body[start:], place)
-    return {row.line for row in body[:start] + body[end:]} | (_headings(body[start:end]) if width > 2 else set())
-
-
 def _end_of_records(body: list[Row], place: Place) -> int:
     """Notes and totals may close a table, in either order."""
     end = _start_of_notes(body, place)
     for _ in range(_MOST_TOTALS):
-        if end < 2 or not _is_total(body[end - 1], body[: end - 1]):
+        if end < 2 or not _is_total(body[end - 1], body[: end - 1], place):
             break
         end = _start_of_notes(body[: end - 1], place)
     return end
@@ -239,35 +139,46 @@ def _start_of_notes(body: list[Row], place: Place) -> int:
         return len(body)
     has_prose = any(_NOTE_LIKE.match(row.label[:300]) for row in above)
     for index, row in enumerate(body[start:], start):
-        stands_apart = row.line > body[index - 1].line + 1 and index > 1 and _has_no_gap(above[-5:])
+        stands_apart = row.line > body[index - 1].line + 1 and index > 1 and has_no_gap(above[-5:])
         is_prose = (" " in row.label or not row.label.isascii()) and _breaks_pattern(row, above)
         if stands_apart or is_prose or (_NOTE.match(row.label) and not has_prose):
             return index
         if _NOTE_LIKE.match(row.label[:300]) and not has_prose:
-            choices = {body[index - 1].line: "it is a note", body[-1].line: "it is a record"}
-            raise place.ask(row.line, f"{row.label[:50]!r} may be a closing note, or a record", "last_row", choices)
+            raise _ask_last_row(place, row, "note", before=body[index - 1], last=body[-1])
     return len(body)
 
 
-def _is_total(row: Row, above: list[Row]) -> bool:
-    """A company may be called Total, so the word alone is not enough."""
-    word = _TOTAL.search(row.label)
-    if word and _breaks_pattern(row, above):
+def _is_total(row: Row, above: list[Row], place: Place) -> bool:
+    """A company may be called Total and a toothpaste Colgate Total, so the word alone is not enough."""
+    has_word = bool(_TOTAL.search(row.label))
+    if has_word and _breaks_pattern(row, above):
         return True
-    if word and not row.label[word.end() :].strip(": ") and row.filled < min(other.filled for other in above):
-        return True
-    if len(above) < 2 or not (word or (not row.texts[0] and row.filled < above[-1].filled)):
+    if not has_word and (row.texts[0] or row.filled >= above[-1].filled):
         return False
-    columns = zip_longest(*(other.cells for other in [*above, row]), fillvalue="")
-    for column in filter(None, (as_amounts("", cells, mark) for cells in columns for mark in MARKS)):
-        *parts, last = column.values
-        if (
-            last
-            and sum(map(bool, parts)) > 1
-            and isclose(sum(filter(None, parts)), last, rel_tol=0.01 if word else 1e-9)
-        ):
+    figures = [at for at, text in enumerate(row.texts) if not is_absent(text) and not (has_word and text == row.label)]
+    sums = [_is_sum(at, [*above, row], tolerance=0.01 if has_word else 1e-9) for at in figures]
+    if _TOTAL.fullmatch(row.label.strip(": ")):
+        return any(sums) or row.filled < min(other.filled for other in above)
+    if not any(sums) or not all(is_amount(row.cells[at]) for at in figures):
+        return False
+    if not all(sums):
+        raise _ask_last_row(place, row, "total", before=above[-1], last=row)
+    return True
+
+
+def _is_sum(column: int, rows: list[Row], tolerance: float) -> bool:
+    """Whether the last row's cell adds up those above it."""
+    cells = [row.cells[column] for row in rows if column < len(row.cells)]
+    for found in filter(None, (as_amounts("", cells, mark) for mark in MARKS)):
+        *parts, last = found.values
+        if last and sum(map(bool, parts)) > 1 and isclose(sum(filter(None, parts)), last, rel_tol=tolerance):
             return True
     return False
+
+
+def _ask_last_row(place: Place, row: Row, kind: str, *, before: Row, last: Row) -> Question:
+    choices = {before.line: f"it is a {kind}", last.line: "it is a record"}
+    return place.ask(row.line, f"{row.label[:50]!r} may be a closing {kind}, or a record", "last_row", choices)
 
 
 def _headings(body: list[Row]) -> set[int]:
@@ -279,5 +190,5 @@ def _headings(body: list[Row]) -> set[int]:
 
 def _breaks_pattern(row: Row, others: list[Row]) -> bool:
     """Whether the row starts with a word, in a column of numbers or dates."""
-    first = str(row.cells[0]).strip()
-    return bool(re.search(r"[^\W\d]{2}", first[:8])) and all(str(o.cells[0]).lstrip()[:1].isdecimal() for o in others)
+    firsts = (str(other.cells[0]).strip() for other in others)
+    return bool(re.search(r"[^\W\d]{2}", row.texts[0][:8])) and all(map(_NUMBER_OR_TIME.fullmatch, firsts))

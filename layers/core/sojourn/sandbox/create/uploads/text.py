@@ -15,9 +15,9 @@ _LATIN = [_WESTERN, "cp1250", "cp1254", "cp1257", "cp850", "mac-roman"]
 _CODE_PAGES = [*_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"]
 """What spreadsheets write."""
 
-_LEAD, _LEAD_ON_FEW_LETTERS = 2, 50
-"""How many times likelier than any other a reading must be. Windows-1252, the commonest, need only be first. On one or
-two letters, chardet takes "naïve" for Latvian and "10 µg" for Thai."""
+_LEAD, _LEAD_ON_ONE_BYTE = 2, 60
+"""How many times likelier than any other a reading must be: the fewer bytes tell, the more, since chardet takes "naïve"
+for Latvian. Windows-1252, the commonest, need only be first."""
 
 _TELLING_CELL = re.compile(rb'(?<![^\r\n\t,;"])[^\r\n\t,;"\x80-\xff]*+[\x80-\xff][^\r\n\t,;"]*')
 _TELLING_WORD = re.compile(r"\w{0,12}[^\x00-\x7f]\w{0,12}")
@@ -42,8 +42,9 @@ def decoded(content: bytes, place: Place, encoding: str | None) -> tuple[str, st
 
 
 def _detected(content: bytes, place: Place) -> str:
-    # Cells in plain ASCII read the same in every encoding, and would only drown the evidence.
-    cells = b"".join(b" %b\n" % cell[0] for cell in islice(_TELLING_CELL.finditer(content), 1000))
+    # Cells in plain ASCII read the same in every encoding, and a cell that comes again tells nothing new.
+    telling = dict.fromkeys(cell[0] for cell in islice(_TELLING_CELL.finditer(content), 1000))
+    cells = b"".join(b" %b\n" % cell for cell in telling)
     sample = content if content.startswith((codecs.BOM_UTF16, codecs.BOM_UTF16_BE)) else cells
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
@@ -58,19 +59,15 @@ def _detected(content: bytes, place: Place) -> str:
         raise InvalidData(f"{place} is not text in a known encoding.", _SAVE_AS_UTF_8)
 
     best, *others = readings
-    lead = _LEAD if sum(byte >= ord("À") for byte in set(cells)) > 2 else _LEAD_ON_FEW_LETTERS
-    is_sure = not others or best == _WESTERN or readings[best] > lead * readings[others[0]]
-    if (best in _LATIN or not is_sure) and (mixed := _UTF_8_LETTER.search(content)):
+    if (best in _LATIN or content.startswith(codecs.BOM_UTF8)) and (mixed := _UTF_8_LETTER.search(content)):
         row = content.count(b"\n", 0, mixed.start()) + 1
         raise InvalidData(f"{place}, row {row}: this is UTF-8, but other parts are not.", _SAVE_AS_UTF_8)
-    if not is_sure:
-        choices = {
-            _usual_name(name): _excerpt(cells.decode(name))
-            for name in readings
-            if name in (best, *others[:2], _WESTERN)
-        }
-        raise place.ask(None, "its letters can be read in more than one encoding", "encoding", choices)
-    return best
+    lead = max(_LEAD, _LEAD_ON_ONE_BYTE / sum(byte > 0x7F for byte in cells))
+    if best == _WESTERN or all(readings[best] > lead * readings[other] for other in others):
+        return best
+    likely = (name for name in readings if name in (best, *others[:2], _WESTERN))
+    choices = {_usual_name(name): _excerpt(cells.decode(name)) for name in likely}
+    raise place.ask(None, "its letters can be read in more than one encoding", "encoding", choices)
 
 
 def _readings(cells: bytes, odds: dict[str, float]) -> dict[str, float]:
