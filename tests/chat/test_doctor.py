@@ -66,6 +66,24 @@ def test_a_model_is_probed_with_a_tool_call_and_its_providers_reason_is_shown(ap
     assert examine()[1]["model openai:scripted"].endswith("Reason: Function call is missing a thought_signature.")
 
 
+def test_the_reason_that_only_the_worker_met_is_shown_too(app, model, examine):
+    app.install({"main": model.choice()})
+    model.play("OK", failure(403, "The worker's role may not invoke this model."))
+    assert examine()[1]["pipe demo"].endswith("Reason: The worker's role may not invoke this model.")
+
+
+@pytest.mark.parametrize(("name", "line"), [("openai:scripted", "ok      model openai"), ("", "skipped model offline")])
+def test_without_a_config_folder_it_tries_the_sandboxes_and_the_model_that_the_shell_names(
+    url, model, name, line, capsys, monkeypatch, tmp_path_factory
+):
+    monkeypatch.chdir(tmp_path_factory.mktemp("empty"))
+    monkeypatch.setenv("SOJOURN_MODEL", name)
+    monkeypatch.setenv("SOJOURN_MODEL_BASE_URL", model.url)
+    assert main(["doctor", "--url", url]) == 0
+    said = capsys.readouterr().out
+    assert all(part in said for part in ("ok      sandboxes", line, "skipped pipes and agents"))
+
+
 def test_each_tool_server_is_asked_for_its_tools(app, model, tools, examine):
     servers = [{"url": tools.url, "block": "pay"}, {"url": tools.url, "ask": "pays"}, {"url": "http://127.0.0.1:9"}]
     app.install({"main": {}, "clerk": {"mcp_servers": servers}})

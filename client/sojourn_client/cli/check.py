@@ -28,15 +28,15 @@ def load(folder: Path | None) -> "Config":
     from sojourn.chat.config import Config
     from sojourn.settings import Settings
 
-    return Config.load(Settings.from_environment(table="unused", config_dir=str(folder or _usual_folder())))
+    return Config.load(Settings.from_environment(table="unused", config_dir=str(folder or usual_folder())))
 
 
-def _usual_folder() -> Path:
+def usual_folder() -> Path:
     return Path("layers/config" if Path("layers/config").is_dir() else ".")
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    folder = arguments.folder or arguments.config or _usual_folder()
+    folder = arguments.folder or arguments.config or usual_folder()
     config = load(folder)
     if faults := list(_sandbox_faults(config, folder)):
         raise ConfigError("\n".join(faults))

@@ -30,7 +30,10 @@ def _doctor(arguments: argparse.Namespace) -> Exit:
     url, parameters = (arguments.url, {}) if arguments.url else _described(arguments.stack)
     # The models to try are those that the stack was deployed with, whatever this shell says.
     os.environ.update({f"SOJOURN_{name.upper()}": parameters[key] for key, name in _PARAMETERS.items() if parameters})
-    config = None if parameters.get("Chat") == "off" else check.load(arguments.config)
+    if not os.environ.get("SOJOURN_MODEL"):  # Nothing says that the server uses Bedrock, so that is not tried.
+        os.environ["SOJOURN_MODEL"] = "offline"
+    has_folder = arguments.config or any((check.usual_folder() / name).exists() for name in ("pipes.yaml", "agents"))
+    config = check.load(arguments.config) if has_folder and parameters.get("Chat") != "off" else None
     api_key = arguments.api_key or os.environ.get("SOJOURN_API_KEY")
     verdicts = []
     for verdict, subject, remark in Examination(url.rstrip("/"), config, parameters, api_key).findings():

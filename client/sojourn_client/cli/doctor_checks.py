@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from sojourn.agent.config import Agent, ToolServer
+from sojourn.agent.config import Agent, ToolServer, default_model
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt, ToolSaid, ToolSpec, UserSaid
 from sojourn.chat.channels import Channels
@@ -16,6 +16,7 @@ from sojourn.chat.config import Config
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import ConfigError, DeliveryError, ModelError, ToolServerError
 from sojourn.secret_refs import Vault
+from sojourn.settings import Settings
 from sojourn.validation import suggestion
 from sojourn.web.api_keys import keys_in
 from sojourn_client import Client, SojournError
@@ -81,7 +82,12 @@ class Examination:
             if reference := self._parameters.get("ApiKeys"):
                 yield f"API keys {reference}", partial(self._api_keys, reference)
             yield "sandboxes", self._sandbox
+        if self._parameters.get("Chat") == "off":
+            return
         if self._config is None:
+            agent = _plain_agent()
+            yield f"model {agent.model.name}", partial(self._model, agent)
+            yield "pipes and agents", _without_config
             return
         for reference in self._config.secrets:
             yield f"secret {reference}", partial(self._secret, reference)
@@ -125,7 +131,7 @@ class Examination:
 
     def _model(self, agent: Agent) -> str:
         if agent.model.provider == "offline":
-            raise _Skipped("this is the rule-based stand-in, not a model.")
+            raise _Skipped("this is the rule-based stand-in. To try a model, set SOJOURN_MODEL as for the server.")
         complete = partial(Models(self._vault).complete, agent, charge=lambda _: None, timeout=_PATIENCE_SECONDS)
         asked = complete(_PROBE, on_text=lambda _: None).said  # Streamed, as the worker asks.
         if not asked.calls:
@@ -156,6 +162,30 @@ class Examination:
                 client.pipe(pipe.id, token).sessions(sender=SENDER)
                 return f"it takes its token; allow the sender {SENDER} to test a whole turn"
             reply = client.pipe(pipe.id, token).send(_GREETING, sender=SENDER, timeout=_PATIENCE_SECONDS)
-        if reply["status"] != "answered":
-            raise ConfigError(f"A message failed: {reply['text']}")
+            if reply["status"] != "answered":
+                session = reply.get("session_id")
+                last = client.pipe(pipe.id, token).trace(session)[-1] if session else {}
+                raise ModelError(f"A message failed: {reply['text']}", reason=last.get("reason"))
         return f"@{reply['agent']} answered a message"
+
+
+def _plain_agent() -> Agent:
+    """One that has the deployment's model."""
+    return Agent(
+        id="doctor",
+        name="Doctor",
+        description="",
+        prompt="",
+        translations={},
+        model=default_model(Settings.from_environment(table="unused")),
+        idle_seconds=0,
+        delegates_to=None,
+        servers=[],
+        pipes=None,
+        allow=None,
+        error=lambda _, cause: ConfigError(cause),
+    )
+
+
+def _without_config() -> str:
+    raise _Skipped("there is no pipes.yaml here. Name the deployment's config folder with --config.")

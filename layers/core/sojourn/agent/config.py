@@ -149,7 +149,7 @@ def agent_in(file: Loaded[AgentFile], settings: Settings, locales: Iterable[str]
         description=" ".join(spec.description.split()),
         prompt=_prompt(file.path.with_name("agent.md")) or f"You are {spec.name}. {spec.description}".strip(),
         translations={locale: prompt for locale, prompt in translations.items() if prompt},
-        model=_model(file, _default_model(settings)),
+        model=_model(file, default_model(settings)),
         idle_seconds=minutes * 60 if minutes else settings.chat_idle_seconds,
         delegates_to=spec.delegates_to,
         servers=[*spec.mcp_servers, *(BuiltinTools(name=name) for name in dict.fromkeys(spec.builtin_tools))],
@@ -166,7 +166,7 @@ def _prompt(path: Path) -> str:
         raise ConfigError(f"{path}: this is not text in UTF-8. Save it as UTF-8.") from None
 
 
-def _default_model(settings: Settings) -> ModelChoice:
+def default_model(settings: Settings) -> ModelChoice:
     provider, _, model_id = settings.model.partition(":")
     try:
         server = {"base_url": settings.model_base_url, "api_key": settings.model_api_key}
