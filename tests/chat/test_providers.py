@@ -23,8 +23,8 @@ def test_an_agents_choices_reach_the_provider_and_its_usage_the_trace(app, model
     raw = model.seen[0].raw
     if provider == "bedrock":
         assert raw["inferenceConfig"] == {"temperature": 0, "maxTokens": 99}
-    else:  # Anthropic's API refuses a temperature.
-        assert (raw.get("temperature"), raw["max_tokens"]) == (0 if provider == "openai" else None, 99)
+    else:
+        assert (raw["temperature"], raw["max_tokens"]) == (0, 99)
     assert (reply["text"], "cut short" in reply["notice"]) == ("As I was", True)
     call = app.chat_trace(reply)[1]
     assert call["model"] == f"{provider}:scripted"

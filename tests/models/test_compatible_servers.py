@@ -43,6 +43,7 @@ def call(name="look", arguments=None, **more):
         whole(content=None, refusal="Four."),
         body({"choices": [{"message": {"content": "Four."}}], "usage": {"prompt_tokens": None}, "error": None}),
         Response('\n \n{"choices": [{"message": {"content": "Four."}}]}', content_type="text/plain"),
+        Response("".join(events({"choices": [{"delta": {"content": "Four."}}]}, "[DONE]")), content_type="text/plain"),
         stream({"reasoning": "plan"}, {"content": "Fo"}, {"content": None}, {"content": "ur."}),
         Response(
             ": busy\n\n" + events({"choices": [{"delta": {"content": "Four."}}]}, "[DONE]"),
@@ -254,3 +255,16 @@ def test_nova_has_its_own_words_for_thinking(ask, model):
     ask(model_id="global.amazon.nova-2-lite-v1:0", thinking="low")
     reasoning = model.seen[0].raw["additionalModelRequestFields"]["reasoningConfig"]
     assert reasoning == {"type": "enabled", "maxReasoningEffort": "low"}
+
+
+def test_an_infinite_bound_in_a_schema_is_left_out(ask, model):
+    endless = {"type": "number", "maximum": float("inf"), "default": float("inf")}
+    ask(tools=[ToolSpec("look", "Look.", {"properties": {"n": endless}})])
+    assert model.seen[0].raw["tools"][0]["function"]["parameters"]["properties"] == {"n": {"type": "number"}}
+
+
+@pytest.mark.parametrize("provider", ["anthropic"])
+def test_claude_gets_a_temperature_in_the_version_of_the_api_that_takes_one(ask, model):
+    ask(), ask(temperature=0.3)
+    sent = [(seen.raw.get("temperature"), seen.headers["anthropic-version"] == "2023-06-01") for seen in model.seen]
+    assert sent == [(None, False), (0.3, True)]

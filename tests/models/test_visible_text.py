@@ -10,6 +10,9 @@ from sojourn.agent.models import visible_text
         "\n<think>\nsecret `\n```\n</think>\n\nFour.",
         "<thinking>secret</thinking> Four.",
         "<thought>secret</thought>Four.<think>secret</think>",
+        "[THINK]secret[/THINK]Four.",
+        "<|channel>thought\nsecret<channel|>Four.",
+        "<|channel|>analysis<|message|>secret<|end|><|start|>assistant<|channel|>final<|message|>Four.",
         "Four.\n<think>secret, and then the limit",
         '<think>secret</think>Four.\n<tool_call>\n{"name": "secret"}',
     ],
@@ -20,7 +23,15 @@ def test_no_beginning_of_an_answer_shows_reasoning_or_half_a_tag(written):
         assert "Four.".startswith(visible_text.of_beginning(written[:length]).text.strip())
 
 
-@pytest.mark.parametrize("written", ["secret\n</think>\n\nFour.", "secret.</think>Four.", "secret </think>\nFour."])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "secret\n</think>\n\nFour.",
+        "secret.</think>Four.",
+        "secret </think>\nFour.",
+        "secret in a ```py fence\n</think>Four.",
+    ],
+)
 def test_reasoning_may_lack_its_opening_tag(written):
     assert visible_text.of_whole(written).text == "Four."
 
@@ -32,6 +43,7 @@ def test_reasoning_may_lack_its_opening_tag(written):
         "```xml\n<thinking>plan</thinking>\n<tool_call>{}</tool_call>\n```",
         "Models open with <think> and then plan.",
         "They end with </think> and answer.",
+        'They end with "</think>" and answer.',
         "Hermes puts <tool_call> around a call.",
         "If a <b then [see](x) <",
     ],

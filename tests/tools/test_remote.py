@@ -232,3 +232,21 @@ CSV = {"uri": "file:///a.csv", "mimeType": "text/csv", "blob": base64.b64encode(
 )
 def test_the_model_gets_all_that_a_result_carries_once(result, shown):
     assert results.read(result).text == shown
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "words"), [(404, -32603, "No ticket NOPE-7"), (400, -32602, "session_id is required")]
+)
+def test_a_tools_error_under_an_http_status_is_no_lost_session_and_is_not_sent_again(plain, turn, status, code, words):
+    error = json.dumps({"jsonrpc": "2.0", "id": 3, "error": {"code": code, "message": words}})
+    plain.answer = lambda *_: Response(error, status, content_type="application/json")
+    with pytest.raises(ToolError, match=words):
+        turn().call("look", {})
+    assert plain.methods.count("tools/call") == 1
+
+
+def test_half_an_emoji_costs_neither_the_tools_nor_a_result(plain, turn):
+    plain.listing = lambda _: {"tools": [{"name": "look", "description": "cut \ud83d"}]}
+    plain.answer = lambda *_: {"result": {"content": [text("\ude00 \U0001f600 \\ud83d \ud83d")]}}
+    assert turn().definitions()[0]["description"] == "cut \ufffd"
+    assert turn().call("look", {}) == "\ufffd \U0001f600 \\ud83d \ufffd"

@@ -21,6 +21,7 @@ PROFILE = {
     "openai_chat_function_tools_require_reasoning_off": False,
 }
 
+_EVENTS = "text/event-stream"
 _ENVELOPE = {"id": "", "model": "", "created": 0}
 _REASONING = ("reasoning_content", "reasoning")
 _SIGNED_REASONING = ("reasoning_details", "thinking_blocks")  # OpenRouter's and LiteLLM's.
@@ -112,8 +113,8 @@ class _Answer:
         await self.response.aclose()
 
     async def _pieces(self) -> AsyncIterator[str]:
-        if "text/event-stream" not in self.response.headers.get("content-type", ""):
-            text = (await self.response.aread()).decode(errors="replace")
+        if not await self._is_stream():
+            text = self.response.content.decode(errors="replace")
             piece = self._take(whole := _parsed(text), is_whole=True)
             if self._ending is None and "choices" in whole:  # Gateways answer so when their upstream fails.
                 raise failures.broken_off("The answer's list of choices is empty.")
@@ -128,6 +129,14 @@ class _Answer:
                 yield piece
         if self._ending is None:
             raise failures.broken_off("The stream ended before the answer did.")
+
+    async def _is_stream(self) -> bool:
+        """Some servers send their events as plain text or as JSON. Those are read once all have arrived."""
+        if _EVENTS in self.response.headers.get("content-type", ""):
+            return True
+        if is_stream := (await self.response.aread()).lstrip().startswith(b"data:"):
+            self.response.headers["content-type"] = _EVENTS
+        return is_stream
 
     def _take(self, chunk: JsonObject, *, is_whole: bool) -> str:
         """Note what the chunk holds, and return its text."""

@@ -98,8 +98,15 @@ def _anthropic(choice: ModelChoice, key: str, settings: Any, profile: Any, sourc
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     http = event_loop.http_client(_READ_SECONDS, follow_redirects=True)
+    # The API's later versions refuse a temperature even for the models that take one.
+    version = None if choice.temperature is None else {"anthropic-version": "2023-06-01"}
     client = anthropic.AsyncAnthropic(
-        base_url=choice.base_url, api_key=key, http_client=http, max_retries=0, open_telemetry=False
+        base_url=choice.base_url,
+        api_key=key,
+        default_headers=version,
+        http_client=http,
+        max_retries=0,
+        open_telemetry=False,
     )
     settings.setdefault("max_tokens", _CLAUDES_MAX_TOKENS)
     if choice.cache is not False:  # All sessions share the tools and the prompt; the next call shares the rest.
@@ -115,7 +122,7 @@ def _google(choice: ModelChoice, key: str, settings: Any, profile: Any, source: 
 
     provider = GoogleProvider(api_key=key, base_url=choice.base_url, http_client=event_loop.http_client(_READ_SECONDS))
     model = GoogleModel(str(choice.model_id), provider=provider, profile=profile, settings=settings)
-    return Endpoint(model, source, flags_errors=True)
+    return Endpoint(model, source, flags_errors=True, may_lack_stream_route=bool(choice.base_url))
 
 
 def _bedrock(choice: ModelChoice, _key: str, settings: Any, profile: Any, source: str) -> Endpoint:

@@ -5,8 +5,10 @@ which fails on long bounds and on most patterns. What cannot stay a keyword move
 by that: the tool's own server checks the arguments.
 """
 
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -94,7 +96,7 @@ def _listed(value: Json) -> list[Json]:
 
 
 def _is_number(value: Json) -> bool:
-    return type(value) in (int, float)
+    return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
 class _Rewriter:
@@ -124,8 +126,9 @@ class _Rewriter:
             plain = {"anyOf": [_combined_with(typed, one) for one in alternatives]}
         elif not typed and (choices := _choices(schema)) and all(isinstance(choice, str) for choice in choices):
             plain = {"type": "string", "enum": choices}
-        if schema.get("default") is not None:
-            plain["default"] = schema["default"]
+        with suppress(ValueError):  # Python's servers write an unbounded default as `Infinity`, which is not JSON.
+            if schema.get("default") is not None:
+                plain["default"] = jsontext.copy(schema["default"])
         return plain | ({"description": words} if (words := _description(schema)) else {})
 
     def _resolved(self, schema: JsonObject, within: tuple[str, ...]) -> tuple[JsonObject, tuple[str, ...]]:

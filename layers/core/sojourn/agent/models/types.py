@@ -29,6 +29,8 @@ class ToolSpec:
     name: str
     description: str
     schema: JsonObject
+    place: int = 0
+    """In its server's list. If a provider takes only so many tools, the longest lists give way."""
 
 
 @dataclass(frozen=True)

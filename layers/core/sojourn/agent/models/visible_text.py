@@ -3,18 +3,25 @@
 import re
 from typing import NamedTuple
 
-_THINKING = ("think", "thinking", "thought", "reasoning")
+_THINKING = {f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "seed:think")} | {
+    "[THINK]": "[/THINK]",  # Mistral
+    "<|START_THINKING|>": "<|END_THINKING|>",  # Cohere
+    "<|channel>thought": "<channel|>",  # Gemma
+    "<|channel|>analysis": "<|channel|>final<|message|>",  # gpt-oss
+}
 _CALLS = ("<tool_call>", "<|tool_call", "<function=", "<function_calls>", "<|python_tag|>", "[TOOL_CALLS]")
-_OPENINGS = (*(f"<{slash}{name}>" for name in _THINKING for slash in ("", "/")), *_CALLS)
+_OPENINGS = (*_THINKING, "</think>", *_CALLS)
+_BLOCKS = "|".join(f"{re.escape(opening)}.*?{re.escape(closing)}" for opening, closing in _THINKING.items())
 
 _MARKUP = re.compile(
     rf"""
-      (?P<code> ```.*?(?:```|\Z) | `[^`\n]*` )  # In code, a tag is only text.
-    | <(?P<tag>{"|".join(_THINKING)})> .*? (?: (?P<closed></(?P=tag)>\s*) | \Z )
+      (?P<code> ^[ \t]*```.*?(?:```|\Z) | ```[^`\n]*``` | `[^`\n]*` | ["']</think>["'] )  # Here a tag is only text.
+    | (?:{_BLOCKS}) \s*
+    | (?P<unclosed> {"|".join(map(re.escape, _THINKING))} ) .*
     | (?P<lone_end> (?<![ ])</think>\s* | </think>\n\s* )  # The server's template wrote the opening tag.
     | (?P<call> {"|".join(map(re.escape, _CALLS))} ) (?=\s*(?:[\[{{<]|\w+[>\[{{]|_|\Z)) .*
     """,
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 
 
@@ -47,7 +54,7 @@ def _read(text: str, *, is_whole: bool) -> Visible:
         shown += text[position : found.start()]
         position = found.end()
         is_in_a_sentence = bool(shown.rpartition("\n")[2].strip())
-        if found["code"] or (found["tag"] and not found["closed"] and is_whole and is_in_a_sentence):
+        if found["code"] or (found["unclosed"] and is_whole and is_in_a_sentence):
             shown += found[0]
         elif found["lone_end"]:
             shown, began_thinking = "", True

@@ -8,7 +8,7 @@ import asyncio
 import re
 import weakref
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ from mcp import Client, MCPError
 from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
-from mcp.types import METHOD_NOT_FOUND, ToolListChangedNotification
+from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, ToolListChangedNotification
 
-from sojourn import logs
+from sojourn import jsontext, logs
 from sojourn.agent import event_loop
 from sojourn.jsontext import Json, JsonObject
 
@@ -30,9 +30,12 @@ AS_SENT = "sojourn/as-sent"
 
 _MAX_EVENT_BYTES = 16 * 2**20
 _CLOSING_SECONDS = 5
+_LONGEST_ESCAPE = len(r"\ud83d\ude00")
 _SESSION = "mcp-session-id"
 # The specification says 404, but servers built after its first examples say 400.
 _NO_SUCH_SESSION = re.compile(r"session.?id|(invalid|unknown|no valid) session|not initiali[sz]ed", re.IGNORECASE)
+_ABOUT_THE_SESSION = re.compile("session|initiali[sz]", re.IGNORECASE)
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)", re.IGNORECASE)
 
 logs.silence("mcp", "client")
 
@@ -52,6 +55,30 @@ class BadResponse(httpx2.RequestError):
 
 class SessionLost(BadResponse):
     """The server has forgotten the session, and so has not carried out the request."""
+
+
+class _WholeCharacters(httpx2.AsyncByteStream):
+    """JavaScript shortens a text through the middle of an emoji, and the official client then refuses the message."""
+
+    def __init__(self, stream: object) -> None:
+        assert isinstance(stream, httpx2.AsyncByteStream)
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held = bytearray()
+        async for chunk in self._stream:
+            held += chunk
+            if b"\\" not in held[-_LONGEST_ESCAPE:] or held.endswith((b"\n", b"\r")):
+                yield _without_halves(held)
+                held.clear()
+        yield _without_halves(held)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _without_halves(json: bytearray) -> bytes:
+    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape["half"] else escape[0], bytes(json))
 
 
 class Connection:
@@ -134,9 +161,13 @@ class Connection:
         if request.method != "POST" or request.headers.get("mcp-method") == "server/discover":
             return
         is_mcp = re.match("application/json|text/event-stream", response.headers.get("content-type", ""), re.IGNORECASE)
+        if is_mcp and "content-encoding" not in response.headers:
+            response.stream = _WholeCharacters(response.stream)
         if status in (202, 204, 307, 308) or (response.is_success and (is_mcp or _is_notification(request))):
             return
         body = (await response.aread()).decode(errors="replace")
+        if is_mcp and status in (400, 404) and _is_tools_own(body):
+            return
         if _SESSION in request.headers and (status == 404 or (status == 400 and _NO_SUCH_SESSION.search(body))):
             raise SessionLost(status, body)
         if status in (401, 403) or not (is_mcp and '"jsonrpc"' in body):
@@ -160,6 +191,15 @@ class Connections:
 def _retire(connections: list[Connection]) -> None:
     for connection in connections:
         connection.retire()
+
+
+def _is_tools_own(body: str) -> bool:
+    """Some servers give a tool's "no such ticket" a matching HTTP status. That call has run, and must not run again."""
+    with suppress(ValueError):
+        match jsontext.load(body.encode()):
+            case {"id": int(), "error": {"code": int(code), "message": str(message)}}:
+                return code == INVALID_PARAMS or not _ABOUT_THE_SESSION.search(message)
+    return False
 
 
 def _is_notification(request: httpx2.Request) -> bool:

@@ -90,10 +90,10 @@ class Toolbox:
                 taken = tools.keys() | {
                     name for (user, name), at in self._used.items() if user == agent.id and at not in (number, None)
                 }
-                for own_name in filter(choice.offers, definitions):
+                for place, own_name in enumerate(filter(choice.offers, definitions)):
                     name, definition = _free_name(own_name, taken), definitions[own_name]
                     taken.add(name)
-                    spec = ToolSpec(name, definition.get("description") or own_name, definition["inputSchema"])
+                    spec = ToolSpec(name, definition.get("description") or own_name, definition["inputSchema"], place)
                     is_parallel = choice.parallel or (definition.get("annotations") or {}).get("readOnlyHint") is True
                     tools[name] = OfferedTool(spec, server, number, own_name, choice.asks_before(own_name), is_parallel)
             self._listed.setdefault(agent.id, tools)  # Two delegations to one agent may both have listed.
