@@ -473,6 +473,9 @@ Resources:
       Description: Deletes the timers and headers that are due, days before TTL would.
       CodeUri: functions/sweeper
       Timeout: 55
+      Environment:
+        Variables:
+          SOJOURN_DEAD_LETTERS_URL: !If [HasChat, !Ref DeadLetters, ""]
       Role: !GetAtt SweeperRole.Arn
       Events:
         EachMinute:
@@ -658,6 +661,16 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:DeleteItem
                 Resource: !GetAtt Table.Arn
+              - !If
+                - HasChat
+                - {Effect: Allow, Action: "dynamodb:Query", Resource: !GetAtt Table.Arn}
+                - !Ref AWS::NoValue
+              - !If
+                - HasChat
+                - Effect: Allow
+                  Action: ["sqs:ReceiveMessage", "sqs:ChangeMessageVisibility"]
+                  Resource: !GetAtt DeadLetters.Arn
+                - !Ref AWS::NoValue
 
   TraceRetentionRole:
     Type: AWS::IAM::Role

@@ -84,7 +84,7 @@ def waits(pipe: Pipe, model: ModelServer, words: int) -> Rows:
 def attachments(gauge: Gauge, pipe: Pipe, model: ModelServer, words: int) -> Rows:
     random = Random(words)
     files = {
-        "a text file": Attachment("notes.txt", "text/plain", inputs.prose(random, words * 10).encode()),
+        "a text file": Attachment("notes.txt", "text/plain", inputs.prose(random, words * 5).encode()),
         "an image": Attachment("photo.png", "image/png", b"\x89PNG\r\n\x1a\n" + random.randbytes(words * 1500)),
     }
     model.script = lambda _: "Seen."

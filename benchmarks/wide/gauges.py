@@ -29,7 +29,7 @@ class Size(NamedTuple):
     trials: int
     """Of each task."""
     words: int
-    """In a reply. An attached text has ten times as many, and an image 1,500 bytes for each."""
+    """In a reply. An attached text has five times as many, and an image 1,500 bytes for each."""
     notes: int
     """In memory. There are two schedules for every five."""
     turns: int

@@ -37,6 +37,9 @@ class LocalHost:
     def fifo(self) -> SqliteQueue:
         return self._queue
 
+    def dead_letters(self) -> None:
+        """None are kept. TTL is played each minute here, and takes the text of a message that was given up on."""
+
     def vault(self) -> Vault:
         return _EnvironmentOnly(None, self._secrets)
 

@@ -86,6 +86,8 @@ class Template:
         wiring, defaults = {}, {}
         for owner in (self.document["Globals"]["Function"], *self.functions().values()):
             for name, value in owner["Environment"]["Variables"].items():
+                if isinstance(value, dict) and value.get("If", [None])[0] == "HasChat":
+                    value = value["If"][1]
                 if not isinstance(value, dict) or "Ref" not in value:  # It is for AWS or for `sam local`.
                     continue
                 if value["Ref"] in resource_refs:

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from botocore.exceptions import ReadTimeoutError
+from botocore.exceptions import BotoCoreError, ReadTimeoutError
 
 from sojourn.chat.queue import MAX_RECEIVES
 from tests.support.app import DAY, HOUR, MINUTE
@@ -161,8 +161,38 @@ def test_a_message_that_no_worker_gets_to_loses_its_text_with_the_retention(app)
         assert queue.receive()
         app.wait(15 * MINUTE)
     assert queue.receive() == [], "it is a dead letter"
-    app.go_to(DAY - 1), app.sweep()
+    app.go_to(DAY - MINUTE), app.sweep()
     assert app.reply(message_id)["status"] == "queued"
+    app.go_to(DAY), app.sweep()
+    assert app.items() == []
+
+
+def test_all_dead_letters_lose_their_text_and_stay_there_for_the_operator(app):
+    """More of one conversation than SQS shows at once, and others behind them."""
+    resources = app.stack.resources
+    for sender in ["ann"] * 12 + ["bob", "eve"]:
+        app.post("a-private-text", sender)
+    [queue] = app.stack.queues
+    for _ in range(12 * MAX_RECEIVES):
+        while queue.receive():
+            pass
+        app.wait(151)
+    assert queue.receive() == []
+    app.sweep(), app.wait(1)
+    assert len(app.items()) == 14
+    waiting = resources.sqs.get_queue_attributes(QueueUrl=resources.refs["DeadLetters"], AttributeNames=["All"])
+    assert waiting["Attributes"]["ApproximateNumberOfMessages"] == "14"
+    app.go_to(DAY), app.sweep()
+    assert app.items() == []
+
+
+def test_a_message_that_the_queue_did_not_take_loses_its_text_with_the_retention(app):
+    def refuse(**_):
+        raise BotoCoreError
+
+    with app.on_aws("before-call.sqs", refuse, "ChatApi"):
+        assert app.chat("POST", "/messages", {"sender_ref": "ann", "text": "a-private-text"}).status_code >= 500
+    assert len(app.items()) == 1
     app.go_to(DAY), app.sweep()
     assert app.items() == []
 

@@ -38,7 +38,7 @@ def artifacts_of(function, build):
 @pytest.mark.parametrize("function", TEMPLATE.functions())
 def test_a_function_imports_with_nothing_but_its_artifact_and_layers(build, function):
     code, *layers = artifacts_of(function, build)
-    _, defaults = TEMPLATE.variables({"Table": "", "Queue": ""})
+    _, defaults = TEMPLATE.variables({"Table": "", "Queue": "", "DeadLetters": ""})
     environment = os.environ | defaults | {"SOJOURN_TABLE": "none", "PYTHONDONTWRITEBYTECODE": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(str(layer / "python") for layer in layers)
     environment["SOJOURN_CONFIG_DIR"] = str(EXAMPLE_CONFIG if EXAMPLE_CONFIG in layers else code)

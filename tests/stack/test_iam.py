@@ -3,10 +3,11 @@
 import pytest
 
 from sojourn import aws
+from sojourn.chat.queue import MAX_RECEIVES
 from tests.support import iam
 from tests.support.app import DAY, HOUR, TEMPLATE, TOKEN
 from tests.support.iam import Permission
-from tests.support.model_server import delegate
+from tests.support.model_server import failure
 
 _READING = ("DescribeStream", "GetRecords", "GetShardIterator", "ListStreams")
 _STREAM = {
@@ -30,7 +31,7 @@ def use_everything(app, model, moto_endpoint):
     app.configure(api_keys="ssm:/sojourn/api-keys")
     agents = {
         "main": model.choice("bedrock", model_id="global.some-model"),
-        "own": model.choice("bedrock", model_id=PROFILE) | {"delegates_to": ["main"]},
+        "own": model.choice("bedrock", model_id=PROFILE),
         "keyed": model.choice(api_key="ssm:/sojourn/iam"),
     }
     app.install(agents, [{"token": "ssm:/sojourn/iam"}])
@@ -45,15 +46,17 @@ def use_everything(app, model, moto_endpoint):
     for text in ("hello", "@own hello", "@keyed hello", "hello again"):
         app.cold_start()
         assert app.say(text)["status"] == "answered"
-    for asking, specialist in (("main", "own"), ("own", "main")):  # A specialist's answers are not streamed.
-        model.play(delegate(specialist))
-        assert app.say(f"@{asking} ask them")["status"] == "answered"
+    for agent in ("main", "own"):  # Where streaming is refused, the answer is asked for whole.
+        model.play(failure(400, "The model does not support streaming."))
+        assert app.say(f"@{agent} hello once more")["status"] == "answered"
     app.states(), app.say("/forget"), app.say("hello", sender="bob")
     app.install({"main": {"builtin_tools": "schedules"}})
     app.say("Remind me in 5 minutes")
     app.post("interrupted")
     with app.on_aws("before-call.dynamodb", lambda **_: 1 / 0, "AgentWorker"):
         app.work()
+    for _ in range(MAX_RECEIVES + 1):  # It becomes a dead letter.
+        app.wait(151), app.stack.queues[0].receive()
 
     late = app.sandbox()
     for seconds in (HOUR, 2 * DAY):  # The second time, the timer of `late` finds it past its retention.

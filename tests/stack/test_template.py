@@ -13,12 +13,12 @@ from sojourn.settings import Settings
 from sojourn_local.template import ROOT, Template, UnsupportedTemplate
 from tests.support.app import TEMPLATE
 
-WIRING = {"SOJOURN_TABLE", "SOJOURN_QUEUE_URL", "SOJOURN_CONFIG_DIR", "SOJOURN_STORAGE_ENDPOINT"}
+WIRING = {f"SOJOURN_{name}" for name in ("TABLE", "QUEUE_URL", "DEAD_LETTERS_URL", "CONFIG_DIR", "STORAGE_ENDPOINT")}
 SETTINGS = {field.alias for field in Settings.model_fields.values()} - WIRING
 
 
 def test_every_setting_is_a_parameter_with_the_same_default():
-    _, defaults = TEMPLATE.variables({"Table": "t", "Queue": "q"})
+    _, defaults = TEMPLATE.variables({"Table": "t", "Queue": "q", "DeadLetters": "d"})
     assert defaults.keys() - {"SOJOURN_DEMO_TOKEN"} == SETTINGS
     with mock.patch.dict(os.environ, defaults | {"SOJOURN_TABLE": "t"}):
         assert Settings.from_environment() == Settings(SOJOURN_TABLE="t")

@@ -75,7 +75,7 @@ def _needed(client, operation, request, refs):
             index = f"/index/{request['IndexName']}" if "IndexName" in request else ""
             resources = [logical[table] + index for table in request.get("RequestItems") or [request["TableName"]]]
         case "sqs":
-            resources = [logical[request["QueueUrl"]]]
+            operation, resources = operation.removesuffix("Batch"), [logical[request["QueueUrl"]]]  # As IAM names it.
         case "ssm":
             resources = [f"parameter{request['Name']}"]
         case "bedrock":

@@ -9,8 +9,8 @@ from sojourn import aws
 from sojourn.secret_refs import Vault
 from sojourn.settings import Settings
 from sojourn.storage.dynamodb import DynamoTable
-from sojourn.storage.fifo import Fifo
-from sojourn.storage.sqs import SqsFifo
+from sojourn.storage.fifo import DeadLetters, Fifo
+from sojourn.storage.sqs import SqsDeadLetters, SqsFifo
 from sojourn.storage.table import Table
 
 
@@ -21,6 +21,8 @@ class Host(Protocol):
     def table(self) -> Table: ...
 
     def fifo(self) -> Fifo: ...
+
+    def dead_letters(self) -> DeadLetters | None: ...
 
     def vault(self) -> Vault: ...
 
@@ -36,6 +38,10 @@ class AwsHost:
 
     def fifo(self) -> Fifo:
         return SqsFifo(aws.storage_client("sqs", self.settings.storage_endpoint), self.settings.queue_url)
+
+    def dead_letters(self) -> DeadLetters | None:
+        url = self.settings.dead_letters_url
+        return SqsDeadLetters(aws.storage_client("sqs", self.settings.storage_endpoint), url) if url else None
 
     def vault(self) -> Vault:
         return Vault(self.settings.storage_endpoint)

@@ -48,6 +48,7 @@ class Settings(BaseModel):
     # Wiring, which the template or the local host fills in.
     table: str
     queue_url: str = ""
+    dead_letters_url: str = ""
     config_dir: Path = Path("/opt")
     storage_endpoint: str | None = None
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from sojourn import jsontext, logs
 from sojourn.chat.budget.counters import Day
-from sojourn.chat.messages import Message
+from sojourn.chat.messages import Conversation, Message
 from sojourn.errors import DeliveryError
 from sojourn.jsontext import JsonObject
-from sojourn.storage.fifo import Fifo
+from sojourn.storage.fifo import DeadLetters, Fifo
 from sojourn.storage.lease import leased
 from sojourn.storage.table import Key
 
@@ -81,6 +81,12 @@ class Queue:
         processor = SqsFifoPartialProcessor()  # It holds its batch, so threads cannot share one.
         processor.raise_on_entire_batch_failure = False  # Lambda would log the errors' messages, which may quote users.
         return dict(process_partial_response(event, handle_record, processor))
+
+
+def given_up_on(dead_letters: DeadLetters) -> set[Conversation]:
+    """The conversations that have a message which no worker finished."""
+    jobs = (_job(jsontext.load(body.encode()), MAX_RECEIVES) for body in dead_letters.peek())
+    return {Conversation.of_message(job.pipe, job.message_id) for job in jobs}
 
 
 def _job(body: _Body, attempt: int) -> Job:

@@ -88,6 +88,16 @@ class ConversationStore:
         stored = self._table.get(message_key(message.pipe, message.id))
         return stored is not None and self._table.put_if({**stored, "body": _body(message)}, "status", message.status)
 
+    def leave_to_sweeper(self, message: Message, expires_at: Instant) -> None:
+        """For one that may never have reached the queue, and so will not become a dead letter."""
+        key = message_key(message.pipe, message.id)
+        if stored := self._table.get(key):
+            self._table.put_if(stored | item(key, expires_at, punctual=True), "status", MessageStatus.QUEUED)
+
+    def expiries(self, conversation: Conversation) -> Iterator[Item]:
+        """The key and `ttl` of each of its messages."""
+        return self._table.query(_partition(conversation), _MESSAGE, _MESSAGE + "~", only=["ttl"])
+
     def note_progress(self, message: Message, progress: Progress) -> None:
         self.amend(replace(message, progress=progress))
 
@@ -188,8 +198,12 @@ def _post_key(pipe: str, post: str) -> Key:
 
 
 def _message_item(message: Message, expires_at: Instant) -> Item:
-    """One without a session has no cleanup to count on, so the sweeper takes it: also if no worker ever gets to it."""
-    punctual = message.session_id is None
+    """One that ends without a session has no cleanup to count on, so the sweeper takes it.
+
+    A queued one stays out of the sweeper's index, which would add two write units to the four of a turn. If no worker
+    ever settles it, the sweeper hears of it from the dead letters.
+    """
+    punctual = message.session_id is None and message.status != MessageStatus.QUEUED
     key, session = message_key(message.pipe, message.id), message.session_id or "none"
     return item(key, expires_at, punctual=punctual, status=message.status, session=session, body=_body(message))
 

@@ -11,3 +11,10 @@ class Fifo(Protocol):
 
     def hide(self, receipt: str, seconds: int) -> None:
         """Have a delivered message, if it is not finished, delivered again in so many seconds and no sooner."""
+
+
+class DeadLetters(Protocol):
+    """Where the messages wait that the queue has given up on."""
+
+    def peek(self) -> list[str]:
+        """The bodies of the first few in each group. They stay where they are. May raise StorageError."""

@@ -16,6 +16,7 @@ from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import Author, ConversationStore
 from sojourn.clock import DAY, SECOND, Clock, Instant
+from sojourn.errors import StorageError
 from sojourn.settings import Settings
 
 _STOP_KEPT = DAY
@@ -173,7 +174,11 @@ class Inbox:
     def _enqueue(self, message: Message) -> None:
         if message.status == MessageStatus.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.
             self._conversations.stop(message.pipe, message.stops, message.arrived_at + _STOP_KEPT)
-            self._queue.send(message, limits.day_of(self._config.pipes[message.pipe], message.arrived_at))
+            try:
+                self._queue.send(message, limits.day_of(self._config.pipes[message.pipe], message.arrived_at))
+            except StorageError:
+                self._conversations.leave_to_sweeper(message, self._kept_until(message))
+                raise
 
     def _kept_until(self, message: Message) -> Instant:
         return session_state.queued_until(message.arrived_at, self._settings)
