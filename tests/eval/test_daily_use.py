@@ -13,6 +13,7 @@ import pytest
 
 from sojourn.agent.config import ModelChoice
 from sojourn_client import client, own_stack
+from sojourn_client.evaluation.trials.runner import Runner
 from sojourn_client.evaluation.usage import Tokens
 from sojourn_local.template import ROOT
 from tests.eval.suites import DELETE, TASK, outcomes, program, programs_run, results, suite
@@ -42,6 +43,17 @@ def test_a_cancelled_eval_stops_its_agents_and_keeps_what_had_ended(sojourn):
     with Path("build/eval/trials.jsonl").open("a") as saved:
         saved.write('{"variant": "cut off by a kill')
     assert (sojourn("eval", path, "--resume")[0], programs_run(), results()["variants"][0]["passed"]) == (0, ["2"], 2)
+
+
+def test_resuming_never_takes_up_the_trials_of_the_eval_before(sojourn, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    sojourn("eval", suite("right"))
+    with monkeypatch.context() as patched:
+        patched.setattr(Runner, "run", interrupt)
+        assert sojourn("eval", suite("right"))[0] == 130
+    assert (sojourn("eval", suite("right"), "--resume")[0], programs_run()) == (0, ["right", "right"])
 
 
 def test_a_bad_suite_leaves_no_earlier_report_but_loses_no_trial(sojourn):

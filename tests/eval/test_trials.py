@@ -129,7 +129,7 @@ def test_a_program_reaches_a_twin_under_an_address_of_its_own_run(sojourn):
     sandbox = {"openapi": {"openapi": "3.0.3", "info": {"title": "Notes", "version": "1"}, "paths": paths}}
     code = "import httpx2, sys; httpx2.post(sys.argv[1], json={'text': 'new'}); print(sys.argv[1])"
     variants = [{"id": "http", "command": ["{python}", "-c", code, "{api_url}/notes"]}]
-    task = TASK | {"checks": [{"added": "notes", "where": {"text": "new"}}, {"said": "run1"}]}
+    task = TASK | {"checks": [{"added": "notes", "where": {"text": "new"}}, {"said": "/run1-", "whole_words": False}]}
     assert sojourn("eval", suite(sandbox=sandbox, variants=variants, tasks=[task]))[0] == 0
 
 

@@ -65,6 +65,7 @@ def evaluate(options: EvalOptions) -> Results:
                 f"{options.baseline} has none of these tasks as they are now, so nothing can be compared."
             )
         trials, jobs = (_to_regrade if options.regrade else _to_run)(loaded.value, ready, saved)
+        saved.begin()
         with suppress(KeyboardInterrupt), closing(Runner(ready.bench).run(jobs, loaded.value.parallel)) as ending:
             for trial in _with_progress(ending, len(jobs)):
                 saved.add(trial)

@@ -10,16 +10,18 @@ from sojourn_client.evaluation.trials.trial import Trial
 
 class SavedTrials:
     def __init__(self, folder: Path, *, keep: bool) -> None:
-        """Unless they are kept, an earlier run's trials give way when this run has its first."""
         self.path = folder / "trials.jsonl"
         self.earlier = self._read() if keep and self.path.exists() else {}
         """Where a trial was saved twice, the later line holds."""
-        self._is_stale = not keep
+
+    def begin(self) -> None:
+        """Trials that were not kept go now, or resuming this eval would take an earlier one's for its own."""
+        if not self.earlier:
+            self.path.unlink(missing_ok=True)
 
     def add(self, trial: Trial) -> None:
-        with self.path.open("w" if self._is_stale else "a", encoding="utf-8") as file:
+        with self.path.open("a", encoding="utf-8") as file:
             file.write(f"{trial.model_dump_json()}\n")
-        self._is_stale = False
 
     def _read(self) -> dict[tuple[str, str, int], Trial]:
         trials, whole = {}, 0
