@@ -80,6 +80,8 @@ def test_everything_reads_the_same_goes_on_and_can_be_erased(state, model):
 
         waited = [http.get(f"/v1/pipes/demo/messages/{id}?wait=25").json()["text"] for id in RECORDING["queued"]]
         assert waited == ["main heard: Are you there?", "main heard: Hello?"]
+        first, *_ = http.get("/v1/pipes/demo/messages?sender_ref=ann").json()["messages"]
+        assert first["sender_text"].startswith("My name is Ann.")
         say("Who am I?", "ann")
         assert "My name is Ann." in str(model.seen[-1].said)
         say("And another.", "delegating")

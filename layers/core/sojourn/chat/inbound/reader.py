@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import replace
+from functools import cache
 from typing import cast
 
+from sojourn.agent.entries import Approval, UserMessage
 from sojourn.chat import session_state
 from sojourn.chat.inbound import views
 from sojourn.chat.messages import MESSAGE_ID, Conversation, Message, MessageStatus
@@ -43,6 +45,12 @@ class ChatReader:
         """The messages that are still kept, in the order of their arrival."""
         kept = (one for one in self._conversations.messages(conversation) if one.status != MessageStatus.FORGOTTEN)
         later = sorted((one for one in kept if _cursor(one) > after), key=_cursor)
+        logged_texts = cache(self._logged_texts)
+
+        def sender_text(message: Message) -> str:
+            if message.text or message.attachments or not message.session_id:
+                return message.text
+            return logged_texts(message.session_id).get(message.id, "")
 
         def shown(message: Message) -> shapes.Exchanged:
             reply = self._fetched(pipe, message).shown()
@@ -51,7 +59,7 @@ class ChatReader:
                 {
                     **reply,
                     "at": rfc3339(message.arrived_at),
-                    "sender_text": message.text,
+                    "sender_text": sender_text(message),
                     "file_names": [file.name for file in message.attachments],
                     "scheduled": bool(message.schedule),
                 },
@@ -83,6 +91,15 @@ class ChatReader:
         store = self._sessions.store
         page, cursor = page_of_trace(store, session.id, views.entry, after=after, last=session.seq, limit=limit)
         return {"entries": page, "next": cursor}
+
+    def _logged_texts(self, session_id: str) -> dict[str, str]:
+        """What the sender wrote, by message. In storage format 2, only the log kept that once it was answered."""
+        return {
+            Position.of(entry).message_id: entry.detail["text"]
+            for session in session_state.existing(self._sessions, [session_id])
+            for entry in self._sessions.store.entries(session.id, 1, session.seq, page=1000)
+            if entry.kind in (UserMessage.kind, Approval.kind)
+        }
 
     def _fetched(self, pipe: Pipe, message: Message) -> Message:
         """The caller is about to have this reply. If it is a question, a yes counts from now on."""
