@@ -175,6 +175,17 @@ def test_envelopes_on_both_sides_and_a_link_to_the_next_page(twin_of):
     assert twin.made["tools_token"] not in str(twin.trace())
 
 
+def test_a_wordy_envelope_and_a_pattern_between_slashes(twin_of):
+    thing = record(["code"], id=TEXT, code=TEXT | {"pattern": "/^[a-z]+$/i"})
+    beside = {name: TEXT | {"example": name} for name in ("status", "service", "resource", "operation", "region")}
+    one = record(["status"], **beside, data=thing)
+    twin = twin_of(document({"/things": {"post": operation(one, thing)}, "/things/{id}": {"get": operation(one)}}))
+    made = twin.api("POST", "/things", {"code": "Abc"}).json
+    assert made == {"status": "status", "data": {"id": made["data"]["id"], "code": "Abc"}}
+    assert twin.api("GET", f"/things/{made['data']['id']}").json == made
+    assert twin.api("POST", "/things", {"code": "123"}).status_code == 400
+
+
 def test_other_ways_to_write(twin_of):
     thing = record(id=WHOLE, name=TEXT, tags=many(TEXT), size=record(width=WHOLE, height=WHOLE))
     steps, settings = many(record(op=TEXT, path=TEXT, value={})), record(colour=TEXT)
@@ -196,6 +207,35 @@ def test_other_ways_to_write(twin_of):
     twin.api("PUT", "/things/1/settings", {"colour": "red"})
     assert [twin.api("GET", f"/things/{n}/settings").json.get("colour") for n in (1, 2)] == ["red", None]
     assert twin.api("GET", "/things/3/settings").status_code == 404
+
+
+def test_a_path_may_name_a_record_by_its_id_or_its_name(twin_of):
+    project, task = record(id=WHOLE, name=TEXT), record(id=WHOLE, project_id=WHOLE)
+    paths = {
+        "/projects/{id_or_name}": {"get": operation(project)},
+        "/projects/{project_name}/tasks": {"get": operation(many(task)), "post": operation(task)},
+    }
+    twin = twin_of(document(paths), data={"projects": [{"id": 7, "name": "ark"}], "tasks": []})
+    assert twin.api("GET", "/projects/ark").json == twin.api("GET", "/projects/7").json == {"id": 7, "name": "ark"}
+    assert [twin.api("POST", "/projects/ark/tasks").json] == twin.api("GET", "/projects/7/tasks").json
+    assert twin.api("GET", "/projects/bark/tasks").status_code == 404
+
+
+def test_fields_that_are_sent_flat_and_shown_under_attributes(twin_of):
+    state = {"type": "string", "enum": ["draft", "published"]}
+    shown = record(id=TEXT, attributes=record(name=TEXT, state=state, updated_at=TEXT))
+    one, sent = record(data=shown), record(name=TEXT)
+    paths = {
+        "/posts": {"get": operation(record(data=many(shown)), name=TEXT), "post": operation(one, sent)},
+        "/posts/{id}": {"put": operation(one, sent)},
+        "/posts/{id}/publish": {"post": operation(one)},
+    }
+    twin = twin_of(document(paths))
+    path = f"/posts/{twin.api('POST', '/posts', {'name': 'a'}).json['data']['id']}"
+    assert twin.api("PUT", path, {"name": "b"}).json["data"]["attributes"]["state"] == "draft"
+    twin.api("POST", f"{path}/publish")
+    [post] = twin.api("GET", "/posts?name=b").json["data"]
+    assert post["attributes"] == {"name": "b", "state": "published", "updated_at": "2026-06-15T09:02:00Z"}
 
 
 def test_untying_a_record_from_a_parent_does_not_delete_it(twin_of):

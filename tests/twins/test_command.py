@@ -1,6 +1,10 @@
 """`sojourn twin`, and `sojourn sandbox new` on an API's document."""
 
 import json
+import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import httpx2
@@ -10,6 +14,7 @@ from sojourn.sandbox.twins.reading import text
 from sojourn.sandbox.twins.reading.excerpt import excerpt
 from sojourn.sandbox.twins.twin import Twin
 from sojourn_client import Client
+from sojourn_local.template import ROOT
 from tests.twins.documents import LIBRARY, LIBRARY_FILE, TEXT, operation, record
 
 
@@ -69,3 +74,11 @@ def test_a_file_that_describes_no_api_is_named(sojourn):
         2,
         "sojourn: data.json is not an OpenAPI document or an MCP tool list, in a .json or .yaml file.\n",
     )
+
+
+def test_the_manuals_example(sojourn):
+    Path("examples").symlink_to(ROOT / "examples")
+    page = (ROOT / "docs" / "twins.md").read_text()
+    commands, output = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("sh", "text"))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    assert subprocess.run(["bash", "-ec", commands], env=environment, capture_output=True, text=True).stdout == output

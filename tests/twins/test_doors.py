@@ -102,14 +102,21 @@ def test_the_document_chooses_no_header_no_markup_and_no_redirect(twin_of):
         "on=True&ids=1&ids=2&range[from]=3",
         "on=true&ids=1,2&range={%22from%22:3}",
         "on=true&ids[]=1&ids[]=2&range[from]=3",
-        "on=true&ids[0]=1&ids[1]=2&range[from]=3&unknown=4",
+        "on=true&ids[0]=1&ids[1]=2&range[from]=3&unknown=4&limit=",
     ],
 )
 def test_a_query_is_read_in_each_usual_spelling(twin_of, query):
-    listing = operation(record(), on={"type": "boolean"}, ids=many(WHOLE), range=record(**{"from": WHOLE}))
+    listing = operation(record(), on={"type": "boolean"}, ids=many(WHOLE), limit=WHOLE, range=record(**{"from": WHOLE}))
     twin = twin_of(document({"/report": {"get": listing}}))
     assert twin.api("GET", f"/report?{query}").status_code == 200
     assert twin.trace()[0]["arguments"] == {"on": True, "ids": [1, 2], "range": {"from": 3}}
+
+
+def test_a_form_can_say_null_and_leaves_out_an_empty_list(twin_of):
+    body = record(["tags"], tags=many(TEXT), size=WHOLE | {"nullable": True})
+    twin = twin_of(document({"/send": {"post": operation(body=body, media="application/x-www-form-urlencoded")}}))
+    assert twin.api("POST", "/send", data={"size": "null"}).status_code == 200
+    assert twin.trace()[0]["arguments"] == {"tags": [], "size": None}
 
 
 def test_a_name_wins_over_an_argument(twin_of):

@@ -62,6 +62,10 @@ def as_json_schema(node, schemas):
             node[f"exclusive{bound}"] = node.pop(bound.lower())
     if isinstance(node.get("required"), list) and isinstance(known := node.get("properties"), dict):
         node["required"] = [name for name in node["required"] if not known.get(name, {}).get("writeOnly")]
+    if isinstance(node.get("required"), bool):
+        del node["required"]
+    if isinstance(node.get("pattern"), str) and (written := re.fullmatch(r"/(\^.*\$)/(i?)", node["pattern"])):
+        node["pattern"] = "(?i)" * bool(written[2]) + written[1]
     if node.get("type") == "file":
         del node["type"]
     return node
@@ -124,28 +128,36 @@ class Walk:
                 self.note("get after delete", "get", one, None if status == 404 else f"status {status}, not 404")
 
     def values_above(self, path):
-        """For each argument in the path: a parent that is made or listed here, or else any value that it takes."""
-        values = []
-        for match in re.finditer(r"\{([^}]*)\}", path):
-            key = (re.sub(r"\{[^}]*\}", "{}", path[: match.end()]), *values)
-            if key not in self.parents:
-                self.parents[key] = self.parent(path, match, values)
-            values.append(self.parents[key])
+        """Parents that are made here. Where the API cannot make one, those that are there from the start."""
+        for methods in (("post", "get"), ("get", "post")):
+            values = []
+            for match in re.finditer(r"\{([^}]*)\}", path):
+                key = (methods, re.sub(r"\{[^}]*\}", "{}", path[: match.end()]), *values)
+                if key not in self.parents:
+                    self.parents[key] = self.parent(path, match, values, methods)
+                values.append(self.parents[key])
+            if None not in values:
+                break
         return values
 
-    def parent(self, path, match, above):
+    def parent(self, path, match, above, methods):
         shapes = {re.sub(r"\{[^}]*\}", "{}", other).removesuffix(".json").rstrip("/"): other for other in self.paths}
         stem = re.sub(r"\{[^}]*\}", "{}", path[: match.start()]).rstrip("/")
         many, one = shapes.get(stem), shapes.get(f"{stem}/{{}}", path[: match.end()])
-        for method in ("post", "get"):
-            if many and method in self.paths[many] and not stem.endswith("}"):
-                status, body, sent = self.request(method, many, above, self.body(many, method)[0])
-                if status < 300 and (found := self.id_in(body, sent, one, above)) is not None:
-                    return found
+        usable = [method for method in methods if many and method in self.paths[many] and not stem.endswith("}")]
+        for method in usable:
+            status, body, sent = self.request(method, many, above, self.body(many, method)[0])
+            if status < 300 and (found := self.id_in(body, sent, one, above)) is not None:
+                return found
         if "get" in self.paths.get(one, {}):  # The API cannot make or list it, so a tester looks into the data.
-            for known in self.known_ids(stem.rpartition("/")[2]):
-                if self.request("get", one, [*above, known])[0] < 300:
-                    return known
+            known = self.known_ids(re.findall("[^/{}]+", stem)[-1])
+            if (found := next((k for k in known if self.request("get", one, [*above, k])[0] < 300), None)) is not None:
+                return found
+        elsewhere = [other for other in self.paths if other.count("{") == 1 and other.rstrip("/").endswith(match[0])]
+        if not many and one not in self.paths and elsewhere and not path.startswith(elsewhere[0].rstrip("/")):
+            return self.parent(elsewhere[0], re.search(r"\{([^}]*)\}", elsewhere[0]), [], methods)
+        if usable and methods[0] == "post":
+            return None
         declared = [found for found in self.parameters(path, "post") if found["name"] == match[1]]
         return self.value(declared[0].get("schema", declared[0])) if declared else "walk"
 
@@ -337,6 +349,8 @@ class Walk:
             for name, found in members.items()
             if "string" in str(found.get("type")) and not found.get("writeOnly")
         }
+        if "attributes" in members:
+            names |= self.names_in(members["attributes"], 0)
         if len(names) > 3 or "id" in members or not depth:
             return names
         return names.union(*(self.names_in(found, depth - 1) for found in members.values()))

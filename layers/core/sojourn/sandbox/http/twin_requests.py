@@ -85,16 +85,21 @@ def _values_in(segments: list[str], parts: list[str]) -> dict[str, str] | None:
 def _from_body(request: Request, members: dict[str, str] | str, schema: JsonObject) -> JsonObject:
     if len(request.body) > MAX_BODY_BYTES:
         raise TooLarge(f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes.", "Send less in one call.")
-    if not request.body.strip():
-        return {}
     schemas = schema.get("properties", {})
     if (pairs := _form(request)) is not None:
         if isinstance(members, str):
             return {members[1:]: _typed(_nested(pairs), schemas.get(members[1:]))}
-        return _from_pairs(pairs, members, schemas)
+        # A form has no way to say that a list is empty.
+        lists = [name for name in schema.get("required", ()) if f"${name}" in members.values()]
+        empty: JsonObject = {name: [] for name in lists if "array" in types_of(schemas.get(name))}
+        return empty | _from_pairs(pairs, members, schemas)
+    if not request.body.strip():
+        return {}
     if isinstance(members, str):
         is_json = "json" in request.media_type or types_of(schemas.get(members[1:])) != ["string"]
         return {members[1:]: request.json() if is_json else request.body.decode(errors="replace")}
+    if "xml" in request.media_type:
+        raise InvalidRequest("A twin reads no XML.", "Send the body as JSON or as a form.")
     if not isinstance(body := request.json(), dict):
         raise InvalidRequest("The body is not a JSON object.", "Send the members that the API's document names.")
     # Where the API refuses members that it does not know, their names are enough for that.
@@ -128,9 +133,14 @@ def _from_pairs(pairs: Pairs, names: dict[str, str], schemas: JsonObject) -> Jso
     for name, text in pairs:
         if name in names:
             _put(given, [name], text)
-    return {
-        names[name][1:]: _typed(value, schemas.get(names[name][1:])) for name, value in given.items() if name in names
-    }
+    texts = {names[name][1:]: value for name, value in given.items() if name in names}
+    typed = {name: _typed(value, schemas.get(name)) for name, value in texts.items()}
+    # `limit=` is how many clients leave out what is not text.
+    return {name: value for name, value in typed.items() if value != "" or _takes_text(schemas.get(name))}
+
+
+def _takes_text(schema: Json) -> bool:
+    return "string" in (types_of(schema) or ["string"])
 
 
 def _nested(pairs: Pairs) -> JsonObject:
@@ -159,6 +169,8 @@ def _typed(value: Json, schema: Json) -> Json:
     types = types_of(schema)
     if not types or (isinstance(value, str) and "string" in types):
         return value
+    if value == "null" and "null" in types:
+        return None
     if isinstance(value, str):
         value = decoded(value.lower() if "boolean" in types else value, schema)
     if "array" in types and not (isinstance(value, dict) and "object" in types):

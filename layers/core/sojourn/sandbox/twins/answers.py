@@ -46,6 +46,8 @@ def envelope(body: Schema, path: tuple[str, ...], result: Template, paging: Pagi
             template[name] = envelope(schema, path[1:], result, paging, is_list)
         elif (beside := _beside((name,), schema, path[-1], (paging or Paging()) if is_list else None)) is not None:
             template[name] = beside
+        elif name in body.always_required and allows(schema, schema.example):
+            template[name] = literal(schema.example)
     return template
 
 
@@ -126,7 +128,7 @@ def _paging_fact(way: tuple[str, ...], schema: Schema, paging: Paging) -> str | 
         return fact if schema.type == "boolean" else None
     if fact and "next" not in said and not is_back and (is_number or fact.endswith("_id")):
         return fact
-    if schema.type == "boolean":
+    if schema.type == "boolean" or own[-1:] in (("type",), ("title",), ("method",), ("rel",)):
         return None
     if is_number:
         if "next" in said:

@@ -11,7 +11,7 @@ from sojourn.sandbox.tools.declared import schema_limits, shaping
 from sojourn.sandbox.tools.declared.placeholders import literal, name_in
 from sojourn.sandbox.tools.declared.spec import Declaration, Paging, Template
 from sojourn.sandbox.twins import answers, fields, json_schemas, searches
-from sojourn.sandbox.twins.inference.envelopes import Located, given_to_make, list_in, made_in, record_in, written_by
+from sojourn.sandbox.twins.inference.envelopes import Located, given_to_make, list_in, record_in, records_in, written_by
 from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import Schema
@@ -65,7 +65,7 @@ class _Tool:
 
     def declared(self) -> JsonObject:
         plan, resource = self._plan, self._plan.resource
-        tool: JsonObject = {"op": plan.op, "parents": self._parents() or None}
+        tool: JsonObject = {"op": plan.op, "look_up": self._lookups() or None, "parents": self._parents() or None}
         if resource is None:
             tool |= self._fixed()
         else:
@@ -73,6 +73,27 @@ class _Tool:
             tool |= self._search(resource) if plan.op == "search" else self._on_one(resource) | self._answer(resource)
         ignored = f"These arguments have no effect: {listed(self._ignored)}."[:1000] if self._ignored else None
         return self._definition() | tool | {"note": plan.reason or ignored, "http": self._http()}
+
+    def _ids(self) -> list[Step]:
+        """The arguments that name a record which must be there already."""
+        plan = self._plan
+        own = [Step(plan.key, plan.resource)] if plan.key and not plan.may_create else []
+        return [*plan.steps, *own]
+
+    def _lookups(self) -> JsonObject:
+        """For an id in a path that may also be a name, or that the document takes as text though it is a number."""
+        steps, lookups = self._ids(), {}
+        for place, (parameter, resource) in enumerate(steps):
+            if resource and parameter.place == "path":
+                others = resource.other_names(parameter)
+                if others or (parameter.schema.type == "string" and resource.key_schema.type != "string"):
+                    where = _scope(resource, steps[:place]) or None
+                    lookups[parameter.name] = {
+                        "collection": resource.collection,
+                        "by": [resource.key, *others],
+                        "where": where,
+                    }
+        return dict(list(lookups.items())[-9:])
 
     def _parents(self) -> list[JsonObject]:
         steps = [step for step in self._plan.steps if step.parameter.required]
@@ -124,7 +145,8 @@ class _Tool:
             returns = resource.key if found.record.is_scalar else None
             return {"returns": returns, "answer": answer if found.path else None, "shape": self._shape(found)}
         if usual := self._conventions.list_envelope:
-            return {"answer": answers.envelope(usual[0], usual[1].path, "$result", paging, is_list)}
+            answer = answers.envelope(usual[0], usual[1].path, "$result", paging, is_list)
+            return {"answer": {name: part for name, part in answer.items() if name not in ("type", "kind")}}
         if not is_list or (self._operation.method and not (body and body.type == "object")):
             return {}
         cursor = {"next_cursor": "$paging.next_cursor"} if paging and paging.after else {}
@@ -172,7 +194,7 @@ class _Tool:
             element = added.placeholder if added else {one.wire_name: one.placeholder for one in given}
             return {"append": {plan.append_to: element}, "changes": fields.touched(resource)}
         fixed = {*resource.key_fields, *_scope(resource, plan.steps)}
-        changes = fields.touched(resource) | fields.written(given, resource) | plan.effect
+        changes = _joined(_joined(fields.touched(resource), fields.written(given, resource)), plan.effect)
         tool: JsonObject = {"changes": {name: value for name, value in changes.items() if name not in fixed}}
         if whole and {"op", "path"} <= whole.schema.element.members.keys():
             tool["patch"] = whole.placeholder
@@ -180,7 +202,7 @@ class _Tool:
             tool["changes"] = free_form
         elif whole:
             self._ignored.append(whole.name)
-        return tool | {"merge": self._operation.method != "PUT"}
+        return tool | {"merge": self._operation.method != "PUT" or resource.attributes is not None}
 
     def _answer(self, resource: Resource) -> JsonObject:
         body = self._operation.answer
@@ -188,7 +210,7 @@ class _Tool:
             return self._list_answer(resource, None)
         if body is None:
             return {}
-        found = (made_in if self._plan.op == "create" else record_in)(body, resource.noun)
+        found = (record_in if resource.is_single else records_in)(body, resource.noun)
         result: Json = ["$result"] if found.is_list else "$result"
         if self._plan.many:
             result = "$result" if found.is_list or not found.record.members else "$result.0"
@@ -239,13 +261,14 @@ class _Tool:
     def _input_schema(self) -> JsonObject:
         """An id in a path is whatever the records have, so that one of another form is not found, and no mistake."""
         plan = self._plan
-        ids = {step.parameter.name: step.resource for step in plan.steps if step.resource}
-        ids |= {plan.key.name: plan.resource} if plan.key and plan.resource and not plan.may_create else {}
+        ids, lookups = {step.parameter.name: step.resource for step in self._ids()}, self._lookups()
         keys, parameters = self._key_arguments(), []
         for parameter in self._operation.parameters:
             schema = parameter.schema
             if parameter.place == "path" and (resource := ids.get(parameter.name)):
-                schema = Schema(resource.key_schema.types[:1], description=schema.description)
+                types = resource.key_schema.types[:1]
+                types = tuple(dict.fromkeys(["string", *types])) if parameter.name in lookups else types
+                schema = Schema(types, description=schema.description)
             elif parameter.place == "path" and plan.key and parameter.name == plan.key.name and plan.resource:
                 schema = replace(plan.resource.key_schema, description=schema.description, takes_null=False)
             if schema.default is not None and parameter.name not in self._defaults_in_force:
@@ -268,6 +291,12 @@ class _Tool:
             "statuses": answers.error_statuses(operation, self._plan.op == "create") or None,
             "errors": answers.error_bodies(operation, self._conventions.now, self._conventions.errors) or None,
         }
+
+
+def _joined(first: Template, second: Template) -> Template:
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return second
+    return first | {name: _joined(first.get(name), part) for name, part in second.items()}
 
 
 def _told_default(schema: Schema) -> Schema:

@@ -6,10 +6,10 @@ from sojourn.jsontext import JsonObject
 from sojourn.sandbox.tools.declared.placeholders import literal
 from sojourn.sandbox.twins import text_formats
 from sojourn.sandbox.twins.inference.actions import first_state, is_state
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, Resource
+from sojourn.sandbox.twins.inference.resources import ATTRIBUTES, ID_WORDS, Resource
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.sample_values import allows, now_as
-from sojourn.sandbox.twins.words import first_of, words
+from sojourn.sandbox.twins.words import first_of, plural, words
 
 _MADE = frozenset("created create creation inserted added".split())
 _CHANGED = frozenset("updated update modified edited changed".split())
@@ -23,7 +23,8 @@ def field_for(parameter: Parameter, resource: Resource) -> str:
         return resource.key
     if name in resource.fields:
         return name
-    return first_of([name], [*resource.fields, resource.key]) or name.replace(".", "_")
+    spellings = [name, plural(name)] if parameter.schema.type == "array" else [name]
+    return first_of(spellings, [*resource.fields, resource.key]) or name.replace(".", "_")
 
 
 def written(parameters: Sequence[Parameter], resource: Resource) -> JsonObject:
@@ -43,6 +44,11 @@ def written(parameters: Sequence[Parameter], resource: Resource) -> JsonObject:
             template[field] = parameter.placeholder
         if field == resource.key != parameter.wire_name and parameter.wire_name in resource.fields:
             template[parameter.wire_name] = parameter.placeholder
+    if (attributes := resource.attributes) and ATTRIBUTES not in template:
+        inside = [one for one in parameters if field_for(one, attributes) in attributes.fields]
+        moved = {field_for(one, resource) for one in inside} - {*resource.fields, resource.key}
+        template = {name: value for name, value in template.items() if name not in moved}
+        template |= {ATTRIBUTES: written(inside, attributes)} if inside else {}
     return template
 
 
@@ -65,6 +71,10 @@ def defaults(parameters: Sequence[Parameter], resource: Resource) -> JsonObject:
             template[name] = []
         elif resource.is_documented and schema.nullable:
             template[name] = None
+    if attributes := resource.attributes:
+        inside = [one for one in parameters if field_for(one, attributes) in attributes.fields]
+        template[ATTRIBUTES] = defaults(inside, attributes)
+        parameters = [one for one in parameters if one not in inside]
     for parameter in parameters:
         if allows(parameter.schema, parameter.schema.default):
             template[field_for(parameter, resource)] = literal(parameter.schema.default)
@@ -83,7 +93,10 @@ def new_ids(resource: Resource) -> dict[str, str]:
 def touched(resource: Resource) -> JsonObject:
     """What each change sets."""
     times = {name: now_as(schema) for name, schema in resource.fields.items() if _is_time_of(name, _CHANGED)}
-    return {name: now for name, now in times.items() if now and "." not in name}
+    inside = resource.attributes and touched(resource.attributes)
+    return {name: now for name, now in times.items() if now and "." not in name} | (
+        {ATTRIBUTES: inside} if inside else {}
+    )
 
 
 def _is_time_of(field: str, events: frozenset[str]) -> bool:

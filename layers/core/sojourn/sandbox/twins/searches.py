@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.tools.declared.spec import Paging, Sorting
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, Resource
+from sojourn.sandbox.twins.inference.resources import ATTRIBUTES, ID_WORDS, Resource
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import Schema
 from sojourn.sandbox.twins.sample_values import allows
@@ -75,8 +75,13 @@ def understood(parameters: Sequence[Parameter], resource: Resource) -> ListArgum
         found.text = text.placeholder
 
     fields = {**resource.unseen, **resource.fields, resource.key: resource.key_schema}
+    fields = {name: schema for name, schema in fields.items() if not schema.write_only}
+    inside = resource.attributes.fields if resource.attributes else {}
     for parameter in rest.values():
-        if len(found.filters) < _MAX_CONDITIONS and (condition := _condition(parameter, fields, resource.noun)):
+        condition = _condition(parameter, fields, resource.noun)
+        if condition is None and (nested := _condition(parameter, inside, resource.noun)):
+            condition = f"{ATTRIBUTES}.{nested[0]}", nested[1], nested[2]
+        if len(found.filters) < _MAX_CONDITIONS and condition:
             path, operator, schema = condition
             found.where.setdefault(path, {})[operator] = parameter.placeholder
             found.filters[parameter.name] = schema

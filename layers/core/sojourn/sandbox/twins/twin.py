@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -14,16 +15,18 @@ from sojourn.sandbox.create.api_files import ApiDescription
 from sojourn.sandbox.create.record_ids import MAX_COLLECTIONS, Source, sources_of
 from sojourn.sandbox.tools import builtin
 from sojourn.sandbox.tools.declared.checking import MAX_TOOLS_BYTES, Keys, check_alone
+from sojourn.sandbox.tools.declared.id_formats import UUID
 from sojourn.sandbox.tools.declared.report import reported
 from sojourn.sandbox.tools.declared.spec import Declaration
 from sojourn.sandbox.twins import answers, sample_data
 from sojourn.sandbox.twins.declarations import Conventions, address, declare
 from sojourn.sandbox.twins.inference import by_name, by_path
 from sojourn.sandbox.twins.inference.envelopes import LISTS, list_in
-from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, Plan, Resource, Step
 from sojourn.sandbox.twins.reading import mcp_tools, openapi, text
 from sojourn.sandbox.twins.reading.operation import NOT_INCLUDED, ApiOperation, Operations
 from sojourn.sandbox.twins.reading.references import Unusable
+from sojourn.sandbox.twins.text_formats import id_format
 from sojourn.sandbox.twins.words import bare, plural, singular, unused
 from sojourn.validation import explain, listed, suggestion
 
@@ -89,6 +92,7 @@ def _compiled(source: Operations) -> Twin:
             if plan.resource and step.resource is not plan.resource:
                 plan.resource.link(step)
     resources = _named_resources(plans)
+    _give_usual_ids(resources)
     planned = {plan.operation: _feasible(plan) for plan in plans}
     conventions = _conventions(list(planned.values()))
 
@@ -168,6 +172,18 @@ def _named_resources(plans: list[Plan]) -> list[Resource]:
         resource.collection = unused(name[-56:].lstrip("_"), names)
         names.add(resource.collection)
     return resources
+
+
+def _give_usual_ids(resources: list[Resource]) -> None:
+    """Where most ids that the document describes are UUIDs, so are those that it does not describe."""
+    ids = [
+        one for one in resources if bare(one.key) in ID_WORDS and one.key_schema.type == "string" and not one.is_single
+    ]
+    described = [one for one in ids if one.key_schema.format or one.key_schema.pattern or one.key_schema.example]
+    if 2 * sum(id_format(one.key_schema) == UUID for one in described) > len(described):
+        for resource in ids:
+            if resource not in described and not resource.key_schema.limits and not resource.key_schema.enum:
+                resource.key_schema = replace(resource.key_schema, example=str(uuid.UUID(int=0)))
 
 
 def _feasible(plan: Plan) -> Plan:

@@ -40,6 +40,9 @@ def plural(name: str) -> str:
     noun = snake(name) or "item"
     if is_plural(noun):
         return noun
+    for many, one in _IRREGULAR.items():
+        if noun.rpartition("_")[2] == one:
+            return noun.removesuffix(one) + many
     if noun.endswith(("s", "x", "ch", "sh")):
         return noun + "es"
     return noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + "s"

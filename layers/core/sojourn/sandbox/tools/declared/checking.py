@@ -97,6 +97,8 @@ def _check_members(spec: Declaration, keys: Keys) -> None:
             raise ValueError(f"`new_ids.{field[:64]}` should be {{number}}, {{uuid}} or a text such as ord_{{hex:12}}")
     for parent in spec.parents or ():
         _check_record(parent.collection, parent.id, keys)
+    for lookup in (spec.look_up or {}).values():
+        _check_record(lookup.collection, None, keys)
     if spec.collection is not None:
         _check_record(spec.collection, spec.id, keys)
         id_length = len(spec.id) if isinstance(spec.id, list) else 1

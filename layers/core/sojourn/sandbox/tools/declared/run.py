@@ -14,7 +14,7 @@ from sojourn.sandbox.tools.arguments import decoded, defaults_of
 from sojourn.sandbox.tools.declared import id_formats, json_patch, placeholders, schema_limits, shaping
 from sojourn.sandbox.tools.declared.pages import Listing
 from sojourn.sandbox.tools.declared.placeholders import ABSENT, filled, filled_or
-from sojourn.sandbox.tools.declared.spec import Declaration, IdTemplate, Sorting, Template
+from sojourn.sandbox.tools.declared.spec import Declaration, IdTemplate, Lookup, Sorting, Template
 from sojourn.sandbox.tools.function import invalid_arguments
 
 MAX_EACH = 100
@@ -79,6 +79,8 @@ class _Run:
 
     def answer(self) -> Json:
         spec = self._spec
+        for name, lookup in (spec.look_up or {}).items():
+            self._values = self._values | self._looked_up(name, lookup)
         for parent in spec.parents or ():
             if self._found(parent.collection, parent_id := self._id(parent.id), parent.where) is None:
                 raise not_found(parent.collection, parent_id)
@@ -92,6 +94,18 @@ class _Run:
             made = {"result": self._narrowed(self._one())}
         answer = made["result"] if spec.answer is None else filled_or({}, spec.answer, self._values | made)
         return answer if spec.shape is None else shaping.fitted(answer, spec.shape)
+
+    def _looked_up(self, name: str, lookup: Lookup) -> JsonObject:
+        if name not in self._values:
+            return {}
+        where, given = Where(_conditions(lookup.where, self._values)), str(self._values[name])
+        if self._records.collection(lookup.collection).key == lookup.by[:1] and self._records.has(
+            lookup.collection, given
+        ):
+            return {name: self._records.get(lookup.collection, given)[lookup.by[0]]}  # Without reading them all.
+        rows = [row for row in self._records.rows(lookup.collection).values() if where.matches(row)]
+        named = (row for field in lookup.by for row in rows if row.get(field) is not None and str(row[field]) == given)
+        return {name: row.get(lookup.by[0])} if (row := next(named, None)) else {}
 
     def _search(self) -> JsonObject:
         spec, rows = self._spec, self._records.rows(self._collection)

@@ -26,6 +26,14 @@ class Parent(Input):
     where: JsonObject | None = None
 
 
+class Lookup(Input):
+    """An argument that may name a record in several ways. It then stands for the first of these fields."""
+
+    collection: str
+    by: Annotated[list[str], Field(min_length=1, max_length=5)]
+    where: JsonObject | None = None
+
+
 class Paging(Input):
     """The arguments that pick a page. Of `after`, `offset` and `number`, the first that a call gives counts."""
 
@@ -71,6 +79,7 @@ class Declaration(Input):
     op: Op
     note: Annotated[str | None, Field(max_length=1000)] = None
     collection: str | None = None
+    look_up: Annotated[dict[str, Lookup] | None, Field(max_length=9)] = None
     parents: Annotated[list[Parent] | None, Field(max_length=8)] = None
     id: IdTemplate | None = None
     where: JsonObject | None = None
@@ -128,6 +137,7 @@ class Declaration(Input):
         for name in ("id", "where", "require", "text", "each", "record", "defaults", "changes", "append", "patch"):
             yield name, getattr(self, name)
         yield "parents", [[parent.id, parent.where] for parent in self.parents or ()]
+        yield "look_up", [[f"${name}", lookup.where] for name, lookup in (self.look_up or {}).items()]
         yield "sort", self.sort and dict(self.sort)
         yield "paging", self.paging and dict(self.paging)
         yield "http", self.http and [self.http.query, self.http.body]

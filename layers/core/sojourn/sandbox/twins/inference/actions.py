@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.tools.declared.placeholders import literal, name_in
-from sojourn.sandbox.twins.inference.resources import Resource
+from sojourn.sandbox.twins.inference.resources import ATTRIBUTES, Resource
 from sojourn.sandbox.twins.reading.schema import Schema
 from sojourn.sandbox.twins.sample_values import now_as
 from sojourn.sandbox.twins.words import bare, words
@@ -78,6 +78,8 @@ def effect_of(action: str, resource: Resource) -> JsonObject:
             effect[field] = rest in done
         elif rest != bare(field) and rest in (*done, *undone) and name_in(now_as(schema)):
             effect[field] = now_as(schema) if rest in done else None
+    if not effect and resource.attributes and (inside := effect_of(action, resource.attributes)):
+        return {ATTRIBUTES: inside}
     if not effect and not resource.is_documented and verb in STATE_VERBS:
         return {undone[0]: False} if undone else {done[0]: True}
     return effect

@@ -1,41 +1,32 @@
 """Plans from REST's conventions: `/orders` is a collection, `/orders/{id}` one of its records, and what lies below
 that is a child, a single part or an action."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from sojourn.sandbox.tools.declared.pages import PATH_ARGUMENT
-from sojourn.sandbox.twins.inference.actions import STATE_VERBS, effect_of
-from sojourn.sandbox.twins.inference.envelopes import given_to_make, list_in, made_in, many_in, record_in, written_by
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, Plan, Resource, Step
+from sojourn.sandbox.twins.inference.actions import effect_of
+from sojourn.sandbox.twins.inference.envelopes import given_to_make, list_in, many_in, record_in, records_in, written_by
+from sojourn.sandbox.twins.inference.places import (
+    ARGUMENT,
+    SEARCHES,
+    Path,
+    Place,
+    answers_array,
+    appends,
+    fields_shown,
+    is_collection,
+    is_owned,
+    may_list,
+    path_of,
+    up_to_last_name,
+)
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, KEY_WORDS, Plan, Resource, Step
 from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
-from sojourn.sandbox.twins.words import first_of, is_plural, singular, snake, words
+from sojourn.sandbox.twins.words import first_of, snake, words
 
-Path = tuple[str, ...]
-"""Segments, with `{}` for each argument."""
-
-_ARGUMENT = "{}"
 _WRITES = ("POST", "PUT", "PATCH")
-_SEARCHES = frozenset("search find list query filter all".split())
 _NO_RECORDS = "Its path and schemas do not show which records it reads or changes."
-
-
-@dataclass(eq=False)
-class _Place:
-    """A path that ends in a name, with the operations on it and on its records."""
-
-    path: Path
-    own: list[ApiOperation] = field(default_factory=list)
-    on_records: list[ApiOperation] = field(default_factory=list)
-    resource: Resource | None = None
-
-    @property
-    def noun(self) -> str:
-        return singular(self.path[-1])
-
-    def with_method(self, *methods: str) -> list[ApiOperation]:
-        return [operation for operation in self.own if operation.method in methods]
 
 
 def plans(operations: Sequence[ApiOperation]) -> list[Plan]:
@@ -44,16 +35,19 @@ def plans(operations: Sequence[ApiOperation]) -> list[Plan]:
 
 class _Api:
     def __init__(self, operations: Sequence[ApiOperation]) -> None:
-        self._places: dict[Path, _Place] = {}
-        for operation in sorted(operations, key=lambda operation: len(_path_of(operation))):
-            path = _path_of(operation)
-            name = _up_to_last_name(path)
-            place = self._places.setdefault(name, _Place(name or ("items",)))
+        self._places: dict[Path, Place] = {}
+        for operation in sorted(operations, key=lambda operation: len(path_of(operation))):
+            path = path_of(operation)
+            name = up_to_last_name(path)
+            place = self._places.setdefault(name, Place(name or ("items",)))
             (place.own if name == path else place.on_records).append(operation)
+        self._outermost = [
+            place for place in self._places.values() if place.on_records and len(place.on_records[0].at("path")) == 1
+        ]
 
     def plans(self) -> list[Plan]:
         places = sorted(self._places.values(), key=lambda place: (not place.on_records, len(place.path)))
-        homes: dict[Resource, list[_Place]] = {}
+        homes: dict[Resource, list[Place]] = {}
         for place in places:
             place.resource = self._shared_resource(place, homes) or self._own_resource(place)
             if place.resource:
@@ -62,68 +56,77 @@ class _Api:
             _describe(resource, sharing)
         for resource, (home, *_) in homes.items():
             steps = self._steps((home.on_records or home.own)[0])
-            resource.home = [resource.link(step) for step in (steps[:-1] if home.on_records else steps)]
+            above = steps[:-1] if home.on_records else steps
+            resource.home = list(dict.fromkeys(resource.link(step) for step in above if step.resource is not resource))
         return [
             *(self._on_record(operation, place) for place in places for operation in place.on_records),
             *(self._on_place(operation, place) for place in places for operation in place.own),
         ]
 
-    def _shared_resource(self, place: _Place, homes: dict[Resource, list[_Place]]) -> Resource | None:
+    def _shared_resource(self, place: Place, homes: dict[Resource, list[Place]]) -> Resource | None:
         """`/projects/{id}/tasks` may make and list what `/tasks/{id}` reads."""
-        if not place.on_records and not _is_collection(place):
+        if not place.on_records and not is_collection(place):
             return None
-        own, makes = _records_shown(place), bool(place.with_method("POST"))
+        own, makes = fields_shown(place), bool(place.with_method("POST"))
         for resource, (home, *others) in homes.items():
             if resource.is_single or not home.on_records or home.noun != place.noun:
                 continue
             if place.on_records and makes and any(other.with_method("POST") for other in (home, *others)):
                 continue
-            theirs = _records_shown(home)
+            theirs = fields_shown(home)
             is_alike = len(own & theirs) >= 0.7 * min(len(own), len(theirs))
-            if is_alike and (not place.on_records or (own and _ARGUMENT not in home.path and _is_owned(place, own))):
+            if is_alike and (not place.on_records or (own and ARGUMENT not in home.path and is_owned(place, own))):
                 return resource
         return None
 
-    def _own_resource(self, place: _Place) -> Resource | None:
+    def _own_resource(self, place: Place) -> Resource | None:
         if place.on_records:
             reads = [operation for operation in place.on_records if operation.method == "GET"]
             only_lists = all(one.answer and one.answer.type == "array" for one in place.on_records)
             return (
                 Resource(place.noun) if not only_lists and (reads or place.own or len(place.on_records) > 1) else None
             )
-        if _is_collection(place) and not self._searched(place):
+        if is_collection(place) and not self._searched(place):
             return Resource(place.noun)
         if place.with_method("GET") and any(operation.at("body") for operation in place.with_method(*_WRITES)):
             return Resource(snake(place.path[-1]) or "item", is_single=True)
         return None
 
-    def _searched(self, place: _Place) -> Resource | None:
+    def _searched(self, place: Place) -> Resource | None:
         """The resource that `/orders/search`, `/search-orders` or `/pet/findByStatus` lists."""
         above = self._places.get(place.path[:-1])
         verb, *rest = words(place.path[-1]) or ("",)
-        is_search = verb in _SEARCHES
+        is_search = verb in SEARCHES
         above = self._places.get((*place.path[:-1], "_".join(rest))) or above
         return above.resource if above and is_search and above.resource and not above.resource.is_single else None
 
     def _steps(self, operation: ApiOperation) -> list[Step]:
         """One for each argument in the path. Of several in a row, the last is the id."""
-        path, parameters = _path_of(operation), {parameter.name: parameter for parameter in operation.at("path")}
+        path, parameters = path_of(operation), {parameter.name: parameter for parameter in operation.at("path")}
         names = iter(PATH_ARGUMENT.findall(operation.path))
         steps = []
         for end, segment in enumerate(path, 1):
-            if segment == _ARGUMENT and (name := next(names, None)):
-                place = self._places.get(_up_to_last_name(path[:end]))
-                width = max((len(_path_of(one)) for one in place.on_records[:1]), default=0) if place else 0
-                is_id = (
-                    place and place.resource and not place.resource.is_single and end == (width or len(place.path) + 1)
-                )
-                steps.append(Step(parameters[name], place.resource if place and is_id else None))
+            if segment == ARGUMENT and (name := next(names, None)):
+                steps.append(Step(parameters[name], self._identified(path[:end]) or self._named_by(parameters[name])))
         return steps
 
-    def _on_record(self, operation: ApiOperation, place: _Place) -> Plan:
+    def _identified(self, path: Path) -> Resource | None:
+        """The resource whose id is this path's last argument."""
+        place = self._places.get(up_to_last_name(path))
+        if place is None or place.resource is None or place.resource.is_single:
+            return None
+        length = len(path_of(place.on_records[0])) if place.on_records else len(place.path) + 1
+        return place.resource if len(path) == length else None
+
+    def _named_by(self, parameter: Parameter) -> Resource | None:
+        """The organization in `/projects/{organization_slug}/{project}`, if there is an `/organizations/{id}`."""
+        noun = "_".join(word for word in words(parameter.wire_name) if word not in (*KEY_WORDS, "or"))
+        return next((place.resource for place in self._outermost if place.noun == noun), None)
+
+    def _on_record(self, operation: ApiOperation, place: Place) -> Plan:
         *steps, last = self._steps(operation)
-        resource, method = last.resource, operation.method
-        if resource is None or method in ("HEAD", "OPTIONS") or (method == "GET" and _is_array(operation)):
+        resource, method = self._identified(path_of(operation)), operation.method
+        if resource is None or method in ("HEAD", "OPTIONS") or (method == "GET" and answers_array(operation)):
             return self._canned(operation)
         if method in _WRITES:
             sharing = [other for other in self._places.values() if other.resource is resource]
@@ -134,13 +137,15 @@ class _Api:
             return Plan(operation, "update", resource, steps, last.parameter, may_create=may_create)
         return Plan(operation, "get" if method == "GET" else "delete", resource, steps, last.parameter)
 
-    def _on_place(self, operation: ApiOperation, place: _Place) -> Plan:
+    def _on_place(self, operation: ApiOperation, place: Place) -> Plan:
         resource, method, steps = place.resource, operation.method, self._steps(operation)
         if resource is None:
-            if (searched := self._searched(place)) and method in ("GET", "POST") and _lists(operation, searched.noun):
+            if (searched := self._searched(place)) and method in ("GET", "POST") and may_list(operation, searched.noun):
                 return Plan(operation, "search", searched, steps)
             return (
-                self._batch(operation, place, steps) or self._action(operation, place, steps) or self._canned(operation)
+                self._named_create(operation, place, steps)
+                or self._action(operation, place, steps)
+                or self._canned(operation)
             )
         if resource.is_single:
             if method == "GET":
@@ -149,36 +154,43 @@ class _Api:
                 return Plan(operation, "update", resource, steps, may_create=True)
             return Plan(operation, "delete", resource, steps) if method == "DELETE" else self._canned(operation)
 
-        if method == "GET" and _lists(operation, resource.noun):
+        if method == "GET" and may_list(operation, resource.noun):
             return Plan(operation, "search", resource, steps)
         many = many_in(operation, resource.noun)
-        if many and (method == "POST" or _appends(place)):
+        if many and (method == "POST" or appends(place)):
             return Plan(operation, "create", resource, steps, many=many)
         if many or any(parameter.schema.type == "array" for parameter in operation.at("whole_body")):
             return self._canned(operation, "It changes many records at once.")
-        if method == "POST" or (method == "PUT" and not place.with_method("POST") and not _is_array(operation)):
+        if method == "POST" or (method == "PUT" and not place.with_method("POST") and not answers_array(operation)):
             return Plan(operation, "create", resource, steps)
         if method in ("PUT", "PATCH", "DELETE") and (key := _key_among(operation, resource)):
             return Plan(operation, "delete" if method == "DELETE" else "update", resource, steps, key)
         return self._canned(operation)
 
-    def _batch(self, operation: ApiOperation, place: _Place, steps: list[Step]) -> Plan | None:
-        """`POST /users/batch` or `/user/createWithList`."""
+    def _named_create(self, operation: ApiOperation, place: Place, steps: list[Step]) -> Plan | None:
+        """`POST /users/create`, or for several at once `/users/batch` or `/user/createWithList`."""
         above, said = self._places.get(place.path[:-1]), set(words(place.path[-1]))
-        makes = said <= {"batch", "bulk"} or "create" in said
+        makes_one = place.path[-1].lower() in ("create", "new", "add")
+        makes = makes_one or said <= {"batch", "bulk"} or "create" in said
         if above and above.resource and not above.resource.is_single and operation.method == "POST" and makes:
             many = many_in(operation, above.resource.noun)
-            return Plan(operation, "create", above.resource, steps, many=many) if many else None
+            return Plan(operation, "create", above.resource, steps, many=many) if many or makes_one else None
         return None
 
-    def _action(self, operation: ApiOperation, place: _Place, steps: list[Step]) -> Plan | None:
+    def _action(self, operation: ApiOperation, place: Place, steps: list[Step]) -> Plan | None:
         """`/orders/{id}/cancel`, also with `/actions` between."""
         above = [segment for segment in place.path[:-1] if segment not in ("actions", "action")]
-        if operation.method not in (*_WRITES, "DELETE") or above[-1:] != [_ARGUMENT] or not steps[-1].resource:
+        if (
+            operation.method not in (*_WRITES, "DELETE")
+            or above[-1:] != [ARGUMENT]
+            or not self._identified(tuple(above))
+        ):
             return None
         *outer, (key, resource) = steps
         assert resource
         name = place.path[-1]
+        if name.lower() == "delete":
+            return Plan(operation, "delete", resource, outer, key)
         if effect := effect_of(f"un{name}" if operation.method == "DELETE" else name, resource):
             return Plan(operation, "update", resource, outer, key, effect=effect)
         if operation.method == "DELETE":
@@ -197,19 +209,18 @@ class _Api:
         return Plan(operation, "fixed", steps=self._steps(operation), reason=reason)
 
 
-def _describe(resource: Resource, places: list[_Place]) -> None:
+def _describe(resource: Resource, places: list[Place]) -> None:
     noun, home = resource.noun, places[0]
     on_records = [operation for place in places for operation in place.on_records]
     own = [operation for place in places for operation in place.own]
     reads = [one for one in (own if resource.is_single else on_records) if one.method == "GET"]
     makes = [one for one in own if one.method in _WRITES]
     lists = [] if resource.is_single else [list_in(one.answer, noun) for one in own if one.method == "GET"]
-    resource.learn(record_in(one.answer, noun).record for one in reads)
+    shown_in = record_in if resource.is_single else records_in
+    resource.learn(shown_in(one.answer, noun).record for one in reads)
     resource.learn(found.record for found in lists if found)
     writes = makes + [one for one in on_records if one.method in _WRITES]
-    shown = [
-        (made_in if one in makes and not resource.is_single else record_in)(one.answer, noun).record for one in writes
-    ]
+    shown = [shown_in(one.answer, noun).record for one in writes]
     resource.learn(
         one
         for one in shown
@@ -226,7 +237,12 @@ def _describe(resource: Resource, places: list[_Place]) -> None:
         resource.key_is_chosen |= bool(named) and not makes and any(one.method in _WRITES for one in home.on_records)
     asked = {one.wire_name for operation in own if operation.method == "GET" for one in operation.at("query")}
     taken = chosen | {one.wire_name: one.schema for operation in makes for one in operation.at("query") if one.required}
-    resource.unseen = {name: taken[name] for name in taken if name in asked and not first_of([name], resource.fields)}
+    seen = [*resource.fields, *(resource.attributes.fields if resource.attributes else ())]
+    resource.unseen = {
+        name: replace(schema, write_only=False)
+        for name, schema in taken.items()
+        if name in asked and schema.is_scalar and not first_of([name], seen)
+    }
     if not resource.is_documented:
         resource.fields = written if resource.is_single else chosen | written
 
@@ -236,73 +252,3 @@ def _key_among(operation: ApiOperation, resource: Resource) -> Parameter | None:
     given = {one.wire_name: one for one in [*operation.at("query"), *written_by(operation, resource.noun)]}
     name = first_of([resource.key, f"{resource.noun}_{resource.key}"], given)
     return given[name] if name and given[name].schema.is_scalar and "." not in given[name].name else None
-
-
-def _is_collection(place: _Place) -> bool:
-    """Of a path that has no operations on single records."""
-    reads, makes = place.with_method("GET"), place.with_method("POST")
-    if reads:
-        found = list_in(reads[0].answer, place.noun)
-        if found is None:
-            return is_plural(place.path[-1]) and bool(makes or _appends(place)) and _lists(reads[0], place.noun)
-        replaced = place.with_method("PUT", "PATCH") and not makes and found.path
-        is_named = is_plural(place.path[-1]) or not found.path or singular(found.path[-1]) == place.noun
-        return not found.record.is_scalar and not replaced and (is_named or bool(makes))
-    shows_id = makes and first_of(
-        [*ID_WORDS, f"{place.noun}_id"], record_in(makes[0].answer, place.noun).record.members
-    )
-    if makes and place.path[-1] in record_in(makes[0].answer, place.noun).record.members and _ARGUMENT in place.path:
-        return False  # It answers with the parent, of which this is a field.
-    first = next(iter(words(place.path[-1])), "")
-    is_verb = first in STATE_VERBS or first in ("add", "remove", "set", "get", "create", "update", "delete", *_SEARCHES)
-    return bool(shows_id) and is_plural(place.path[-1]) and not is_verb
-
-
-def _appends(place: _Place) -> bool:
-    """`PATCH /children` with a list `children`, where no schema says that the list is replaced."""
-    changes = place.with_method("PATCH")
-    is_unknown = not any(operation.answer_is_promised for operation in place.own)
-    return bool(changes) and is_unknown and many_in(changes[0], place.noun) is not None
-
-
-def _is_owned(place: _Place, fields: set[str]) -> bool:
-    """Whether its records belong to the parent. Else they are only tied to it, and a delete here only unties one."""
-    above = {singular(segment) for segment in place.path[:-1]}
-    return (
-        bool(place.with_method("POST"))
-        or any(not above.isdisjoint(words(name)) for name in fields)
-        or _ARGUMENT not in place.path
-    )
-
-
-def _records_shown(place: _Place) -> set[str]:
-    """The fields of the first form of its records."""
-    forms = [record_in(one.answer, place.noun) for one in place.on_records if one.method == "GET"]
-    forms += [found for one in place.with_method("GET") if (found := list_in(one.answer, place.noun))]
-    forms += [made_in(one.answer, place.noun) for one in place.with_method("POST")]
-    return set(forms[0].record.members) if forms else set()
-
-
-def _lists(operation: ApiOperation, noun: str) -> bool:
-    """Whether its answer is a list, or may be one."""
-    answer = operation.answer
-    return not answer or (not answer.members and not answer.is_scalar) or list_in(answer, noun) is not None
-
-
-def _is_array(operation: ApiOperation) -> bool:
-    return operation.answer is not None and operation.answer.type == "array"
-
-
-def _path_of(operation: ApiOperation) -> Path:
-    """`/orders/{id}.json` is `/orders/{id}`, and `/orders/{id}:cancel` is `/orders/{id}/cancel`."""
-    path = re.sub(r"\.(json|xml)$", "", re.split("[?#]", operation.path)[0]).replace("}:", "}/")
-    segments: list[str] = []
-    for segment in filter(None, path.split("/")):
-        segments += [_ARGUMENT] * len(PATH_ARGUMENT.findall(segment)) or [segment]
-    return tuple(segments)
-
-
-def _up_to_last_name(path: Path) -> Path:
-    while path[-1:] == (_ARGUMENT,):
-        path = path[:-1]
-    return path

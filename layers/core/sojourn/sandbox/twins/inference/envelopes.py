@@ -30,8 +30,8 @@ def record_in(body: Schema | None, noun: str) -> Located:
     return Located(path, body.element, True) if body.type == "array" else Located(path, body, False)
 
 
-def made_in(body: Schema | None, noun: str) -> Located:
-    """In the answer to a create, which may be a list of what was made."""
+def records_in(body: Schema | None, noun: str) -> Located:
+    """The same where the answer may be a list, though it is about one record or about those just made."""
     one = record_in(body, noun)
     many = None if one.path or _has_id(one.record, noun) else list_in(body, noun)
     return many if many and many.path and _names_a_list(many.path[-1], noun) else one
@@ -105,9 +105,10 @@ def _wrapper_in(body: Schema, noun: str, *, is_request: bool = False) -> str | N
     if not objects or (_has_id(body, noun) and not is_request):
         return None
     others = [name for name in body.members if name not in objects and bare(name) not in _BESIDE]
-    if (named := next((name for name in objects if _is_called(name, noun)), None)) and len(others) < 8:
+    named, usual = next((name for name in objects if _is_called(name, noun)), None), first_of(_WRAPPERS, objects)
+    if named and (len(others) < 8 or _has_id(body.members[named], noun)):
         return named
-    if len(others) <= (0 if is_request else 4) and (usual := first_of(_WRAPPERS, objects)):
+    if usual and (not others if is_request else len(others) <= 4 or bare(usual) in ("data", "result")):
         return usual
     alone = len(objects) == 1 and len(others) <= (0 if is_request else 2)
     return objects[0] if alone and _has_id(body.members[objects[0]], objects[0]) else None

@@ -11,6 +11,7 @@ from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
 from sojourn.sandbox.twins.reading.schema import TEXT, Schema
 from sojourn.sandbox.twins.words import bare, first_of, snake, unused, words
 
+ATTRIBUTES = "attributes"
 ID_WORDS = ("id", "uuid", "sid", "gid", "uid", "guid")
 KEY_WORDS = (*ID_WORDS, "key", "number", "slug", "code", "token", "identifier", "name")
 
@@ -64,6 +65,14 @@ class Resource:
             return above or [self.key]
         return [*above, self.key] if self.key_is_chosen else [self.key]
 
+    @property
+    def attributes(self) -> Resource | None:
+        """Where a record keeps most of its fields one level down, as in JSON:API, that level."""
+        inner = self.fields.get(ATTRIBUTES)
+        if inner is None or not inner.main.properties:
+            return None
+        return Resource(self.noun, fields=dict(inner.main.properties), is_documented=True, key="")
+
     def learn(self, schemas: Iterable[Schema]) -> None:
         """The fields of these forms of a record. Of alternatives, new records take the first."""
         for schema in schemas:
@@ -77,8 +86,10 @@ class Resource:
         `written` are the fields that a create takes, and `outer` the arguments that name parents.
         """
         name = parameter.wire_name if parameter else "id"
+        name = "id" if {"id", "or"} <= set(words(name)) else name  # The other is among `other_names`.
         parts = words(name)
-        endings = ["_".join(parts[start:]) for start in range(len(parts))]
+        own_words = [word for word in parts if word not in words(self.noun)] or list(parts)
+        endings = [name, "_".join(own_words), *parts[-1:], *("_".join(parts[n:]) for n in range(1, len(parts)))]
         by_id = [*ID_WORDS, *(f"{self.noun}_{word}" for word in ID_WORDS), f"{self.noun.rpartition('_')[2]}_id"]
         shown, given = _may_be_keys(self.fields), _may_be_keys(written)
         is_id = not parts or parts[-1] in ID_WORDS
@@ -91,7 +102,7 @@ class Resource:
             or (next((one for one in other_ids if not first_of([one], given)), None) if is_id else None)
             or (first_of([f"{word}_id" for word in self.called], other_ids) if is_id else first_of(KEY_WORDS, shown))
         )
-        own_words = [word for word in parts if word not in words(self.noun)] or parts
+        key = key or first_of(("key", "identifier", "number"), [] if first_of(ID_WORDS, self.fields) else shown)
         self.key = key or unused(own_words[-1] if own_words and not is_id else "id", self.fields)
         self.key_given_as = first_of([self.key, *([name] if len(parts) > 1 else [])], given)
         known = shown.get(self.key) or given.get(self.key) or (parameter.schema if parameter else TEXT)
@@ -99,6 +110,14 @@ class Resource:
         if parameter and self.key_schema.type == "string" and not _has_form(self.key_schema):
             self.key_schema = _in_the_form_of(parameter.schema.main, self.key_schema)
         self.key_is_chosen = self.key_given_as is not None and bare(self.key_given_as) not in ID_WORDS
+
+    def other_names(self, parameter: Parameter) -> list[str]:
+        """The fields besides the key by which this argument may name a record, as `{id_or_slug}` says of itself."""
+        texts = [name for name, schema in self.fields.items() if schema.type == "string" and name != self.key]
+        said = [
+            word for word in words(parameter.wire_name) if word in ("name", "slug", "key", "login", "username", "email")
+        ]
+        return [name for word in [*said, "unique_name"] if (name := first_of([word], texts))][:4]
 
     def link(self, step: Step) -> Link:
         if step.identity not in self.links:

@@ -120,7 +120,11 @@ class _Reader:
         if max(len(nodes), len(parameters)) > MAX_PARAMETERS:
             raise Unusable(f"It has more than the limit of {MAX_PARAMETERS} parameters.")
 
-        is_promised = answer is not None and bool(answer.members or answer.type not in (None, "object"))
+        is_promised = answer is not None and bool(
+            answer.members
+            or answer.type not in (None, "object")
+            or (isinstance(answer.others, Schema) and answer.others.type)
+        )
         in_path = {parameter.wire_name: parameter.name for parameter in parameters if parameter.place == "path"}
         texts = dict.fromkeys(member(node, name, str).strip() for name in ("summary", "description"))
         return ApiOperation(

@@ -1,5 +1,6 @@
 """Reading the schemas of Swagger 2, OpenAPI 3.0 and JSON Schema alike."""
 
+import re
 from dataclasses import replace
 from itertools import chain
 
@@ -114,7 +115,8 @@ class SchemaReader:
             others = self._member([others], depth, is_required=False)
 
         typed = [types for part in parts if (types := _types_in(part))]
-        enums = _enums(parts)
+        if [None] in (enums := _enums(parts)):
+            return Schema(nullable=True, takes_null=True)
         enum = _common(enums) or _common(enums[:1])
         types = [name for name in min(typed, key=len, default=()) if name in _TYPES] or _implied(said, enum)
         may_be_null = any("null" in types for types in typed) or True in (said.get("nullable"), said.get("x-nullable"))
@@ -129,7 +131,7 @@ class SchemaReader:
             items=items,
             enum=enum,
             format=member(said, "format", str),
-            pattern=member(said, "pattern", str),
+            pattern=_plain_pattern(member(said, "pattern", str)),
             limits=_limits(parts),
             default=said.get("default"),
             example=said.get("example", next(iter(member(said, "examples", list)), None)),
@@ -186,6 +188,13 @@ def _implied(said: JsonObject, enum: tuple[Json, ...]) -> list[str]:
     if "items" in said:
         return ["array"]
     return ["string"] if said.get("type") == "file" or (enum and all(isinstance(one, str) for one in enum)) else []
+
+
+def _plain_pattern(pattern: str) -> str:
+    """Some documents write `/^[a-z]+$/i`, as JavaScript does. Taken at its word, nothing would match that."""
+    if not (written := re.fullmatch(r"/(\^.*\$)/([a-z]{0,3})", pattern)):
+        return pattern
+    return written[1].replace("a-z", "a-zA-Z") if "i" in written[2] else written[1]
 
 
 def _limits(parts: list[JsonObject]) -> dict[str, int | float]:

@@ -32,6 +32,8 @@ class _Open:
 
 
 def parse(text: str, origin: str, *, is_json: bool) -> Json:
+    if not text.strip():
+        raise InvalidData(f"{origin} is empty.", "Send the API's document.")
     value = jsontext.parse(text, origin) if is_json else _from_yaml(text, origin)
     jsontext.check_depth(value, origin)
     return value
@@ -114,4 +116,5 @@ def _closed(node: _Open) -> Json:
 
 def _not_yaml(origin: str, mark: Json, cause: str | None) -> InvalidData:
     line = f", line {mark.line + 1}" if mark else ""
-    return InvalidData(f"{origin}{line} is not valid YAML: {cause or 'it has a control character'}.", "Correct it.")
+    remedy = "Correct it. YAML takes neither tabs nor no-break spaces for spaces, and no Markdown fence."
+    return InvalidData(f"{origin}{line} is not valid YAML: {cause or 'it has a control character'}.", remedy)
