@@ -6,7 +6,7 @@ import os
 import pytest
 from werkzeug.wrappers import Response
 
-from sojourn.agent.models.types import ToolSaid, ToolSpec, UserSaid
+from sojourn.agent.models.types import AgentSaid, ToolCall, ToolSaid, ToolSpec, UserSaid
 from sojourn.errors import ContextOverflow, ModelError, ModelOutage
 from tests.support.model_protocols import events
 from tests.support.model_server import Answer, failure
@@ -268,3 +268,46 @@ def test_claude_gets_a_temperature_in_the_version_of_the_api_that_takes_one(ask,
     ask(), ask(temperature=0.3)
     sent = [(seen.raw.get("temperature"), seen.headers["anthropic-version"] == "2023-06-01") for seen in model.seen]
     assert sent == [(None, False), (0.3, True)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "refusal"),
+    [
+        (
+            128,
+            "Invalid 'tools': array too long. Expected an array with maximum length 128, but got length 203 instead.",
+        ),
+        (128, "[...] is too long - 'tools'"),
+        (200, "Maximum tools limit reached. 203 tools have been provided but the maximum is 200."),
+        (64, "* GenerateContentRequest.tools[0].function_declarations: At most 64 function declarations."),
+    ],
+)
+def test_of_too_many_tools_those_go_that_are_unused_unmentioned_and_far_down_their_list(ask, model, limit, refusal):
+    model.script = lambda seen: failure(400, refusal) if len(seen.tools) > limit else "Hello."
+    names = [*(f"op_{number}" for number in range(200)), "listInvoices", "op_used"]
+    tools = [*(ToolSpec(name, "Do.", {}, place) for place, name in enumerate(names)), ToolSpec("another", "Do.", {})]
+    said = [UserSaid("Any invoice?"), AgentSaid("", (ToolCall("c", "op_used", {}),)), ToolSaid("c", "done")]
+    assert [ask(*said, tools=tools).tools_left_out for _ in range(2)] == [tuple(names[limit - 3 : 200])] * 2
+    assert [len(seen.tools) for seen in model.seen] == [203, limit, limit]
+
+
+def test_many_bad_tools_do_not_cost_a_good_one_but_refusing_all_is_a_failure(ask, model):
+    bad = [ToolSpec(f"bad_{number}", "Bad.", {}) for number in range(7)]
+    model.script = lambda seen: "Hi." if list(seen.tools) == ["look"] else failure(400, "tools.0.input_schema: odd")
+    with pytest.raises(ModelError, match="rejected"):
+        ask(tools=bad)
+    assert len(ask(tools=[*bad, *TOOLS]).tools_left_out) == 7
+
+
+@pytest.mark.parametrize("words", ["Cannot use tools with stream", "Streaming is not supported"])
+def test_a_server_may_refuse_to_stream_with_an_error_of_its_own(ask, model, words):
+    model.script = lambda seen: failure(500, words) if seen.is_streamed else "Hello."
+    assert ask(streamed=True).said.text == "Hello."
+
+
+def test_reasoning_that_is_cut_off_before_its_closing_tag_is_no_answer(ask, model):
+    model.play("my plan\n</think>Four.", Answer("my secret plan", cut_short="length"))
+    ask()
+    with pytest.raises(ModelError, match="before it began its answer"):
+        ask(streamed=True)
+    assert not ask.shown

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import replace
 
@@ -15,17 +15,15 @@ from sojourn import jsontext, logs
 from sojourn.agent import event_loop
 from sojourn.agent.config import ModelChoice
 from sojourn.agent.models import failures, messages, providers, schemas, visible_text
+from sojourn.agent.models.refused_tools import RefusedTools
 from sojourn.agent.models.types import AgentSaid, Completion, OnText, Prompt, ToolSpec, usage
 from sojourn.errors import ModelError
 
 _SECONDS_BETWEEN_LOOKS = 0.05
-_MOST_TOOLS_LEFT_OUT = 5  # Past this, the provider is refusing tools as such.
-_BLAMED_TOOL = re.compile(
-    r"function_declarations\[(?P<declared>\d+)\]"
-    r"|\btools[.\[](?!0\]\.function_declarations)(?P<listed>\d+)"
-    r"|schema for function '(?P<name>[\w-]+)'"
-)
 _ABOUT_STREAMING = re.compile(r"\bstream|ResponseStream", re.IGNORECASE)
+_CANNOT_STREAM = re.compile(
+    r"\bstream.{0,30}(not |un)(supported|implemented)|(cannot use|not support).{0,30}\bstream", re.IGNORECASE
+)
 # Families whose chat templates write the opening `<think>` themselves.
 _OFTEN_BEGINS_THINKING = re.compile("deepseek|r1|qwq|qwen.?3|glm|minimax|nemotron|exaone|kimi|think", re.IGNORECASE)
 _STRAY_CALL = "The call came as text. The server may need its tool-call parser switched on."
@@ -38,39 +36,41 @@ class Adapter:
             self._endpoint = providers.endpoint(choice, key)
         except Exception as error:
             raise failures.explained(error, key) from error
-        self._refused: list[ToolSpec] = []
+        self._refused = RefusedTools()
         self._streams = True
         self._may_begin_thinking = bool(_OFTEN_BEGINS_THINKING.search(choice.model_id or ""))
         """Until its first answer shows otherwise. Such text is held back until the closing tag."""
         self._begins_thinking = False
 
     def complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, /) -> Completion:
-        """If the provider refuses one tool, or to stream, ask again without. What then works is kept to."""
-        refused = [tool for tool in prompt.tools if tool in self._refused]
+        """If the provider refuses some tools, or to stream, ask again without. What then works is kept to."""
+        refused = known = self._refused
         streams = self._streams
         while True:
-            offered = [tool for tool in prompt.tools if tool not in refused]
+            offered = refused.offered(prompt)
             try:
                 completion = self._complete(replace(prompt, tools=offered), stop_at, on_text, streams=streams)
                 break
             except ModelError as error:
-                if (blamed := _blamed(offered, error)) and len(refused) < _MOST_TOOLS_LEFT_OUT:
-                    refused.append(blamed)
+                if more := refused.after(error, prompt):
+                    refused = more
                 elif on_text and streams and self._refuses_to_stream(error):
                     streams = False
                 else:
                     raise
         self._streams &= streams
-        for tool in refused:
-            if tool not in self._refused:
-                self._refused.append(tool)
-                logs.logger().warning("The model's provider refuses a tool", extra={"tool": tool.name})
-        return replace(completion, tools_left_out=tuple(tool.name for tool in refused))
+        names = {tool.name for tool in offered}
+        left_out = tuple(tool.name for tool in prompt.tools if tool.name not in names)
+        if refused is not known:
+            self._refused = refused
+            logs.logger().warning("The model's provider refuses some tools", extra={"tools": left_out})
+        return replace(completion, tools_left_out=left_out)
 
     def _refuses_to_stream(self, error: ModelError) -> bool:
         if self._endpoint.may_lack_stream_route and re.search("HTTP 40[45]", str(error)):
             return True
-        return type(error) is ModelError and bool(_ABOUT_STREAMING.search(error.reason or ""))
+        # Some servers say so with HTTP 500, where the mere word could be about a stream that broke.
+        return bool((_ABOUT_STREAMING if type(error) is ModelError else _CANNOT_STREAM).search(error.reason or ""))
 
     def _complete(self, prompt: Prompt, stop_at: float, on_text: OnText | None, *, streams: bool) -> Completion:
         """The request runs on the event loop, and `on_text` here, where it may take its time."""
@@ -138,28 +138,31 @@ class Adapter:
             raise ModelError(message, reason=reason, rejected_content=True, is_billed=True)
         if visible.has_stray_call and not calls:
             is_malformed, reason = True, _STRAY_CALL
-        self._begins_thinking |= visible.began_thinking
-        self._may_begin_thinking = False
-        said = AgentSaid(visible.text, calls, messages.reasoning_in(response.parts, self._endpoint.source))
+        cut_short = ending not in ("stop", "tool_call", "error") and "refusal" not in details
+        said = AgentSaid(
+            self._answer_in(visible, cut_short=cut_short),
+            calls,
+            messages.reasoning_in(response.parts, self._endpoint.source),
+        )
         jsontext.dump(said)  # Raises on half a surrogate pair.
         used = response.usage
         return Completion(
             said,
             usage(used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens),
-            cut_short=ending not in ("stop", "tool_call", "error") and "refusal" not in details,
+            cut_short=cut_short,
             stop_reason=reason,
             is_malformed=is_malformed,
         )
+
+    def _answer_in(self, visible: visible_text.Visible, *, cut_short: bool) -> str:
+        """Also learns whether this model's text opens with reasoning. Only a finished text shows that it does not."""
+        self._begins_thinking |= visible.began_thinking
+        if visible.text.strip() and not cut_short:
+            self._may_begin_thinking = False
+        is_all_reasoning = cut_short and self._begins_thinking and not visible.began_thinking
+        return "" if is_all_reasoning else visible.text
 
 
 def _stand_ins(prompt: Prompt) -> list[ToolDefinition]:
     used = {call.name for said in prompt.said if isinstance(said, AgentSaid) for call in said.calls}
     return [ToolDefinition(name=name, description="Not available. Do not call.", strict=False) for name in sorted(used)]
-
-
-def _blamed(tools: Sequence[ToolSpec], error: ModelError) -> ToolSpec | None:
-    found = _BLAMED_TOOL.search(error.reason or "") if error.rejected_content else None
-    if found is None:
-        return None
-    place = found["declared"] or found["listed"]
-    return next((tool for at, tool in enumerate(tools) if str(at) == place or tool.name == found["name"]), None)
