@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from math import isclose
 from typing import NamedTuple
 
@@ -106,9 +106,30 @@ def has_no_gap(rows: Sequence[Row]) -> bool:
 
 def _not_records(body: list[Row], width: int, place: Place) -> set[int]:
     """The rows of units, headings, totals and notes."""
-    start = int(len(body) > 1 and _is_units(body[0], body[1]))
-    end = start + _end_of_records(body[start:], place)
-    return {row.line for row in body[:start] + body[end:]} | (_headings(body[start:end]) if width > 2 else set())
+    units = body[:1] if len(body) > 1 and _is_units(body[0], body[1]) else []
+    subtotals = _subtotals(body[len(units) :])
+    rest = [row for row in body[len(units) :] if row.line not in subtotals]
+    end = _end_of_records(rest, place)
+    return {row.line for row in units + rest[end:]} | subtotals | (_headings(rest[:end]) if width > 2 else set())
+
+
+def _subtotals(body: list[Row]) -> set[int]:
+    """Rows such as `East Total`, each of which adds up those since the one before."""
+    ends = [index for index, row in enumerate(body) if _TOTAL.search(" ".join(row.texts))]
+    groups = [body[before + 1 : end + 1] for before, end in pairwise([-1, *ends])]
+    summed = [group for group in groups if _ends_in_its_sum(group)]
+    # A lone closing total is no subtotal, and a row that only repeats one other shows too little by itself.
+    last_line = max((row.line for row in body if row.filled > 1), default=0)
+    are_subtotals = any(len(group) > 2 for group in summed) and summed[0][-1].line < last_line
+    return {group[-1].line for group in summed} if are_subtotals else set()
+
+
+def _ends_in_its_sum(group: list[Row]) -> bool:
+    """All that follows the word must add up. What stands before it names the group."""
+    texts = group[-1].texts
+    word = next((at for at, text in enumerate(texts) if _TOTAL.search(text)), len(texts))
+    figures = [at for at, text in enumerate(texts) if at > word and not is_absent(text)]
+    return bool(figures) and all(_is_sum(at, group, tolerance=1e-3, fewest=1) for at in figures)
 
 
 def _is_units(row: Row, below: Row) -> bool:
@@ -166,12 +187,12 @@ def _is_total(row: Row, above: list[Row], place: Place) -> bool:
     return True
 
 
-def _is_sum(column: int, rows: list[Row], tolerance: float) -> bool:
+def _is_sum(column: int, rows: list[Row], tolerance: float, fewest: int = 2) -> bool:
     """Whether the last row's cell adds up those above it."""
     cells = [row.cells[column] for row in rows if column < len(row.cells)]
     for found in filter(None, (as_amounts("", cells, mark) for mark in MARKS)):
         *parts, last = found.values
-        if last and sum(map(bool, parts)) > 1 and isclose(sum(filter(None, parts)), last, rel_tol=tolerance):
+        if last and sum(map(bool, parts)) >= fewest and isclose(sum(filter(None, parts)), last, rel_tol=tolerance):
             return True
     return False
 
