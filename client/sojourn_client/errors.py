@@ -20,7 +20,7 @@ class Refused(SojournError):
     """The service said no, and why."""
 
     def __init__(
-        self, status: int, code: str, detail: str, remedy: str, question: shapes.OpenQuestion | None = None
+        self, status: int, code: str, detail: str, remedy: str, question: shapes.FileQuestion | None = None
     ) -> None:
         super().__init__(f"{code}: {detail} {remedy}")
         self.status = status

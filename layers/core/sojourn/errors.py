@@ -28,7 +28,7 @@ class InvalidData(Refusal):
     code, status = "invalid_data", 400
 
 
-class Question(InvalidData):
+class AmbiguousData(InvalidData):
     """Data that can be read in more than one way. An `option` for the file or collection that it is `about` settles it,
     and `choices` are its likely values, each with what it would mean."""
 

@@ -38,7 +38,7 @@ class Quote(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Attachment:
+class AttachedFile:
     name: str
     media_type: str = ""
     size: int = 0
@@ -56,7 +56,7 @@ class Attachment:
         return next((kind for kind in types if kind and (kind in IMAGES or kind == PDF or is_text(kind))), None)
 
 
-class Origin(NamedTuple):
+class Authorship(NamedTuple):
     """Who wrote a message, and where."""
 
     sender_name: str | None = None
@@ -65,7 +65,7 @@ class Origin(NamedTuple):
     """Its id in its chat."""
 
 
-UNKNOWN_ORIGIN = Origin()
+UNKNOWN_ORIGIN = Authorship()
 
 
 class Piece(NamedTuple):
@@ -91,7 +91,7 @@ class ThreadPost(NamedTuple):
     text: str
     """Without the bot's own name."""
     is_ours: bool
-    attachments: Sequence[Attachment] = ()
+    attachments: Sequence[AttachedFile] = ()
 
 
 def shortened(quotes: Sequence[Quote]) -> list[Quote]:
@@ -99,7 +99,7 @@ def shortened(quotes: Sequence[Quote]) -> list[Quote]:
     return [quote._replace(text=clipped(quote.text, _MOST_QUOTED // len(quotes))) for quote in quotes]
 
 
-def obstacles(attachments: Sequence[Attachment]) -> Iterator[Obstacle | None]:
+def obstacles(attachments: Sequence[AttachedFile]) -> Iterator[Obstacle | None]:
     """For each file of a message, what speaks against reading it."""
     files, room = 0, MAX_MESSAGE_BYTES
     for attachment in attachments:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple, Self
 
 from sojourn import jsontext
-from sojourn.chat.material import UNKNOWN_ORIGIN, Attachment, Origin, Piece, Quote
+from sojourn.chat.material import UNKNOWN_ORIGIN, AttachedFile, Authorship, Piece, Quote
 from sojourn.clock import Instant
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
@@ -52,8 +52,8 @@ class Incoming:
     address: JsonObject | None = None
     """Where the reply goes, in the channel's own terms. None if the caller fetches it."""
     quoted: Sequence[Quote] = ()
-    attachments: Sequence[Attachment] = ()
-    origin: Origin = UNKNOWN_ORIGIN
+    attachments: Sequence[AttachedFile] = ()
+    origin: Authorship = UNKNOWN_ORIGIN
     piece: Piece | None = None
     is_for_bot: bool = True
     """False in a group, unless the bot is mentioned or replied to."""
@@ -179,11 +179,11 @@ class Message:
     """The id of the reminder or schedule that sent it, if nobody typed it."""
     draft: str | None = None
     """The post in which the reply has been shown while it grew, and whose place it takes."""
-    attachments: Sequence[Attachment] = ()
+    attachments: Sequence[AttachedFile] = ()
     """Only their names, once the message is settled."""
     # The rest is kept only while the message is queued.
     quoted: Sequence[Quote] = ()
-    origin: Origin = UNKNOWN_ORIGIN
+    origin: Authorship = UNKNOWN_ORIGIN
     piece: Piece | None = None
     joined: Sequence[str] = ()
     """The ids of the pieces that it has taken in."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sojourn import jsontext
 from sojourn.chat import stored_forms
 from sojourn.chat.approval import OpenQuestion
-from sojourn.chat.material import Attachment, Piece
+from sojourn.chat.material import AttachedFile, Piece
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
 from sojourn.clock import MINUTE, Instant
 from sojourn.sessions.lifecycle import Key
@@ -177,11 +177,11 @@ class ConversationStore:
         found = ahead.get(self._table, expected_key(conversation))
         return found["series"] if found and at <= found["until"] else None
 
-    def set_aside(self, conversation: Conversation, piece: Piece, files: Sequence[Attachment], now: Instant) -> None:
+    def set_aside(self, conversation: Conversation, piece: Piece, files: Sequence[AttachedFile], now: Instant) -> None:
         key = Key(_partition(conversation), f"aside#{piece.series}#{piece.number:012}")
         self._table.put(item(key, now + MINUTE, punctual=True, body=jsontext.dump(stored_forms.of_attachments(files))))
 
-    def set_aside_of(self, conversation: Conversation, series: str) -> list[Attachment]:
+    def set_aside_of(self, conversation: Conversation, series: str) -> list[AttachedFile]:
         found = self._starting_with(Key(_partition(conversation), f"aside#{series}#"))
         return [file for one in found for file in stored_forms.attachments_in(jsontext.load(one["body"]))]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal, NotRequired, TypedDict
 
 from sojourn.chat.approval import OpenQuestion
-from sojourn.chat.material import Attachment, Origin, Piece, Quote, QuoteKind
+from sojourn.chat.material import AttachedFile, Authorship, Piece, Quote, QuoteKind
 from sojourn.chat.messages import Command, Decision, Message, MessageStatus, Progress, ShownStep
 from sojourn.clock import Instant
 from sojourn.errors import Failure
@@ -136,7 +136,7 @@ def _with_material(message: Message, stored: StoredMaterial) -> Message:
         message,
         quoted=[Quote(*quote) for quote in stored["quoted"]],
         attachments=attachments_in(stored["attachments"]),
-        origin=Origin(*stored["origin"]),
+        origin=Authorship(*stored["origin"]),
         piece=stored["piece"] and Piece(*stored["piece"]),
         joined=stored["joined"],
     )
@@ -180,12 +180,12 @@ def message_in(stored: StoredMessage) -> Message:
     return _with_material(message, material) if (material := stored.get("material")) else message
 
 
-def of_attachments(attachments: Sequence[Attachment]) -> list[StoredAttachment]:
+def of_attachments(attachments: Sequence[AttachedFile]) -> list[StoredAttachment]:
     return [(one.name, one.media_type, one.size, one.source) for one in attachments]
 
 
-def attachments_in(stored: list[StoredAttachment]) -> list[Attachment]:
-    return [Attachment(*attachment) for attachment in stored]
+def attachments_in(stored: list[StoredAttachment]) -> list[AttachedFile]:
+    return [AttachedFile(*attachment) for attachment in stored]
 
 
 def of_question(question: OpenQuestion) -> StoredQuestion:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from urllib.parse import parse_qsl
 
 from sojourn import jsontext
-from sojourn.errors import InvalidRequest, MethodNotAllowed, Question, Refusal, TooLarge, Unauthorized
+from sojourn.errors import AmbiguousData, InvalidRequest, MethodNotAllowed, Refusal, TooLarge, Unauthorized
 from sojourn.jsontext import Json, JsonObject
 from sojourn.validation import M, validated
 
@@ -159,7 +159,7 @@ class Response:
             "detail": refusal.detail,
             "remedy": refusal.remedy,
         }
-        if isinstance(refusal, Question):
+        if isinstance(refusal, AmbiguousData):
             choices = [{"value": value, "meaning": meaning} for value, meaning in refusal.choices]
             document["question"] = {"option": refusal.option, "about": refusal.about, "choices": choices}
         return cls(refusal.status, jsontext.dump(document), headers)

@@ -16,7 +16,7 @@ class Choice(TypedDict):
     meaning: str
 
 
-class OpenQuestion(TypedDict):
+class FileQuestion(TypedDict):
     option: str
     about: str
     choices: list[Choice]
@@ -29,7 +29,7 @@ class Problem(TypedDict):
     code: str
     detail: str
     remedy: str
-    question: NotRequired[OpenQuestion]
+    question: NotRequired[FileQuestion]
 
 
 class Health(TypedDict):

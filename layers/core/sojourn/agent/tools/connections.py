@@ -40,7 +40,7 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)", r
 logs.silence("mcp", "client")
 
 
-class Address(NamedTuple):
+class ServerAddress(NamedTuple):
     url: str
     headers: tuple[tuple[str, str], ...]
 
@@ -82,7 +82,7 @@ def _without_halves(json: bytearray) -> bytes:
 
 
 class Connection:
-    def __init__(self, address: Address, owner: str) -> None:
+    def __init__(self, address: ServerAddress, owner: str) -> None:
         self.address = address
         self.owner = owner
         self.is_shared = False
@@ -180,7 +180,7 @@ class Connections:
         """The one used last comes last."""
         weakref.finalize(self, event_loop.LOOP.call_soon_threadsafe, _retire, self._open).atexit = False
 
-    def to(self, address: Address, owner: str) -> Connection:
+    def to(self, address: ServerAddress, owner: str) -> Connection:
         usable = (c for c in self._open if c.address == address and (c.is_shared or c.owner == owner))
         connection = next((c for c in usable if not c.is_retired), None) or Connection(address, owner)
         self._open[:] = [*(c for c in self._open if c is not connection and not c.is_retired), connection]

@@ -16,7 +16,7 @@ from sojourn.agent import event_loop
 from sojourn.agent.config import ToolServer
 from sojourn.agent.models.types import as_reason
 from sojourn.agent.tools import results
-from sojourn.agent.tools.connections import AS_SENT, Address, BadResponse, Connection, Connections, SessionLost
+from sojourn.agent.tools.connections import AS_SENT, BadResponse, Connection, Connections, ServerAddress, SessionLost
 from sojourn.agent.tools.server import Output
 from sojourn.errors import ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
@@ -52,7 +52,7 @@ class Remote:
         """Of `connections`, one that has a session is used only by the same `owner`."""
         sent = {name.lower(): value for name, value in (headers or {}).items()}
         sent |= {"authorization": f"Bearer {token}"} if token else {}
-        self._address = Address(url, tuple(sent.items()))
+        self._address = ServerAddress(url, tuple(sent.items()))
         self._timeout = timeout
         self._connections = connections or Connections()
         self._owner = owner

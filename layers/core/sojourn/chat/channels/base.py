@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sojourn import logs
 from sojourn.chat.channels.signs import Signs
-from sojourn.chat.material import MAX_FILE_BYTES, Attachment, ThreadPost
+from sojourn.chat.material import MAX_FILE_BYTES, AttachedFile, ThreadPost
 from sojourn.chat.messages import Destination, Incoming, Message
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import DeliveryError, Unauthorized
@@ -84,7 +84,7 @@ class Channel(ABC):
         """Oldest first. Raises DeliveryError."""
         return ()
 
-    def download(self, attachment: Attachment) -> bytes:
+    def download(self, attachment: AttachedFile) -> bytes:
         """Raises DeliveryError."""
         raise DeliveryError("This channel has no files.")
 

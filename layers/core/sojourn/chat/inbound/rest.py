@@ -11,7 +11,7 @@ from sojourn.chat.config import Config
 from sojourn.chat.inbound import uploads
 from sojourn.chat.inbound.inbox import Inbox
 from sojourn.chat.inbound.reader import ChatReader
-from sojourn.chat.material import Origin
+from sojourn.chat.material import Authorship
 from sojourn.chat.messages import Conversation, Incoming, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorized
@@ -158,7 +158,9 @@ def _incoming(channel: Channel, new: NewMessage, idempotency_key: str | None) ->
         address=address,
         group=group,
         attachments=uploads.attachments_in(metadata.attachments),
-        origin=Origin(sender_name=name if isinstance(name := metadata.sender_name, str) and len(name) < 200 else None),
+        origin=Authorship(
+            sender_name=name if isinstance(name := metadata.sender_name, str) and len(name) < 200 else None
+        ),
         in_reply_to=metadata.in_reply_to,
     )
 

@@ -84,7 +84,7 @@ class LiveTurn(Watcher):
             logs.report("A turn's progress could not be shown", error)
 
 
-class StoredProgress:
+class ProgressWriter:
     """For a caller who fetches the message: its record holds the progress."""
 
     def __init__(self, conversations: ConversationStore, message: Message) -> None:

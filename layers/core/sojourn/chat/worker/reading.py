@@ -12,7 +12,15 @@ from sojourn.agent.models.types import File, UserSaid, tokens_in
 from sojourn.chat import material
 from sojourn.chat.channels.base import Channel, aside
 from sojourn.chat.files import UPLOADED, FileStore
-from sojourn.chat.material import MAX_FILE_BYTES, MAX_FILES, MAX_MESSAGE_BYTES, Attachment, Obstacle, Quote, ThreadPost
+from sojourn.chat.material import (
+    MAX_FILE_BYTES,
+    MAX_FILES,
+    MAX_MESSAGE_BYTES,
+    AttachedFile,
+    Obstacle,
+    Quote,
+    ThreadPost,
+)
 from sojourn.chat.messages import Message
 from sojourn.chat.plain_text import as_code
 from sojourn.chat.wording import Wording
@@ -70,7 +78,7 @@ class MaterialReader:
 
     def _fetched(
         self, channel: Channel, message: Message, posts: Sequence[ThreadPost]
-    ) -> Iterator[tuple[Attachment, bytes | Obstacle]]:
+    ) -> Iterator[tuple[AttachedFile, bytes | Obstacle]]:
         """The message's own files, then the thread's from the newest back, while there is room."""
         attachments = [*message.attachments, *(one for post in reversed(posts) for one in post.attachments)]
 
@@ -92,7 +100,7 @@ class MaterialReader:
             room -= len(data) if isinstance(data, bytes) else 0
             yield attachment, data
 
-    def _keep(self, log: TurnLog, file_id: str, attachment: Attachment, data: bytes) -> KeptFile:
+    def _keep(self, log: TurnLog, file_id: str, attachment: AttachedFile, data: bytes) -> KeptFile:
         self.files.keep(log.header, file_id, data)
         return KeptFile(id=file_id, name=attachment.name, media_type=attachment.readable_as or "", size=len(data))
 
@@ -114,12 +122,12 @@ def answer_to_unreadable(message: Message, wording: Wording) -> str:
     return " ".join([*dict.fromkeys(told), wording.only_a_file])
 
 
-def not_read(attachment: Attachment, obstacle: Obstacle, wording: Wording) -> str:
+def not_read(attachment: AttachedFile, obstacle: Obstacle, wording: Wording) -> str:
     causes = {"kind": wording.file_not_read, "size": wording.file_too_large, "lost": wording.file_lost}
     return _told(causes[obstacle], attachment)
 
 
-def _told(sentence: str, attachment: Attachment) -> str:
+def _told(sentence: str, attachment: AttachedFile) -> str:
     sizes = {"each": MAX_FILE_BYTES // 10**6, "all": MAX_MESSAGE_BYTES // 10**6, "files": MAX_FILES}
     return sentence.format(name=as_code(attachment.name), characters=MAX_TEXT_LENGTH, **sizes)
 

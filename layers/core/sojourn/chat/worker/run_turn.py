@@ -28,7 +28,7 @@ from sojourn.chat.store import ConversationStore, expected_key, message_key, que
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import for_the_model, replies
 from sojourn.chat.worker.pick_session import SessionPicker
-from sojourn.chat.worker.progress import ChannelProgress, LiveTurn, StoredProgress
+from sojourn.chat.worker.progress import ChannelProgress, LiveTurn, ProgressWriter
 from sojourn.chat.worker.reading import MaterialReader
 from sojourn.chat.worker.turn_log import TurnLog
 from sojourn.clock import SECOND
@@ -40,7 +40,7 @@ from sojourn.storage.table import Table
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TurnAttempt:
     """One try at a message."""
 
     stop_at: float
@@ -74,7 +74,7 @@ class TurnRunner:
             own.append(expected_key(conversation))
         return ReadAhead.of(self.table, [*own, *self.picker.will_read(conversation, job.agent), *job.counters])
 
-    def answer(self, channel: Channel, message: Message, attempt: Attempt, give_up: Failure | None) -> Message:
+    def answer(self, channel: Channel, message: Message, attempt: TurnAttempt, give_up: Failure | None) -> Message:
         """The message with its outcome. `give_up` ends a turn that is not finished yet, without another step.
 
         Raises TurnFailed if there is no session to record the failure in.
@@ -163,7 +163,7 @@ class TurnRunner:
             return self.builtins.server(choice.name, pipe, message, is_scheduled=log.journal.message.scheduled)
         return self.servers.open(log.header, agent, choice)
 
-    def _take_turn(self, channel: Channel, agent: Agent, message: Message, log: TurnLog, attempt: Attempt) -> None:
+    def _take_turn(self, channel: Channel, agent: Agent, message: Message, log: TurnLog, attempt: TurnAttempt) -> None:
         pipe, journal, stop_at, ahead = channel.pipe, log.journal, attempt.stop_at, attempt.ahead
         # One apology for a tool server is enough. After it, the conversation goes on without that server.
         endings = (turn.entries[-1] for turn in journal.earlier)
@@ -178,7 +178,7 @@ class TurnRunner:
         specialists = self.config.specialists(pipe, message.sender)
         own_notes = self.builtins.notes(delegation.within_reach(agent, specialists), message)
         briefing = Briefing(note, pipe.locale, specialists, own_notes)
-        show: Callable[[Progress], None] = StoredProgress(self.conversations, message)
+        show: Callable[[Progress], None] = ProgressWriter(self.conversations, message)
         if message.address and not channel.can_fetch:
             show = ChannelProgress(self.conversations, message, attempt.signs)
         with (

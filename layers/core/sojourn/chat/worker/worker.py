@@ -12,7 +12,7 @@ from sojourn.chat.channels.base import SEND_SECONDS
 from sojourn.chat.channels.signs import Signs
 from sojourn.chat.config import Config
 from sojourn.chat.files import FileStore
-from sojourn.chat.material import MAX_FILES, UNKNOWN_ORIGIN, Attachment
+from sojourn.chat.material import MAX_FILES, UNKNOWN_ORIGIN, AttachedFile
 from sojourn.chat.messages import Command, Message, MessageStatus
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Job
@@ -22,7 +22,7 @@ from sojourn.chat.worker import pieces, reading
 from sojourn.chat.worker.commands import Commands
 from sojourn.chat.worker.outbox import Outbox
 from sojourn.chat.worker.replies import failed
-from sojourn.chat.worker.run_turn import Attempt, TurnRunner
+from sojourn.chat.worker.run_turn import TurnAttempt, TurnRunner
 from sojourn.clock import DAY, SECOND, Clock, Instant
 from sojourn.errors import Failure, TurnFailed
 from sojourn.settings import Settings
@@ -70,7 +70,9 @@ class Worker:
         try:
             if is_open:
                 reserve = _RESERVE_SECONDS + (SEND_SECONDS if message.address else 0)
-                outcome = self._outcome(pipe, message, job, Attempt(stop_at - reserve, ahead, signs, job.attempt > 1))
+                outcome = self._outcome(
+                    pipe, message, job, TurnAttempt(stop_at - reserve, ahead, signs, job.attempt > 1)
+                )
                 self.files.remove_uploads(message)
                 if _is_personal_without_session(outcome):
                     self.conversations.list_chat(outcome, self._kept_until(outcome))
@@ -84,7 +86,7 @@ class Worker:
         finally:
             signs.end()
 
-    def _outcome(self, pipe: Pipe | None, message: Message, job: Job, attempt: Attempt) -> Message:
+    def _outcome(self, pipe: Pipe | None, message: Message, job: Job, attempt: TurnAttempt) -> Message:
         if pipe is None:
             return failed(message, Failure("agent_removed", "This pipe has been removed."), ENGLISH)
         channel = self.channels.of(pipe)
@@ -132,7 +134,9 @@ def _as_kept(message: Message) -> Message:
     if message.status == MessageStatus.FAILED and not message.session_id:
         return replace(message, text="", attachments=())
     text = message.text if len(message.answer.encode()) < _ROOMY_ANSWER_BYTES else clipped(message.text, 500)
-    return replace(message, text=text, attachments=[Attachment(file.name) for file in message.attachments[:MAX_FILES]])
+    return replace(
+        message, text=text, attachments=[AttachedFile(file.name) for file in message.attachments[:MAX_FILES]]
+    )
 
 
 def _stuck(error: Exception) -> Failure:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sojourn.errors import InvalidData, Question, TooLarge
+from sojourn.errors import AmbiguousData, InvalidData, TooLarge
 from sojourn.jsontext import Json
 from sojourn.sandbox.data.collection import Keyed, Record, Rows, id_from, is_whole
 from sojourn.validation import listed, suggestion
@@ -80,7 +80,7 @@ def _settle(name: str, source: Source, wanted: str | list[str] | None) -> Keyed:
         return _keyed(name, source, records, wanted)
     except _BadKey as fault:
         unique = [(field, f"use {field}") for field in _unique_fields(records)]
-        raise Question(
+        raise AmbiguousData(
             str(fault),
             "Correct the data, or name other key fields in `keys` (an empty list numbers the rows).",
             option="keys",

@@ -13,7 +13,7 @@ from urllib3.util import parse_url
 from sojourn import logs
 from sojourn.chat.channels import base
 from sojourn.chat.channels.base import ChannelRefusal
-from sojourn.chat.material import Attachment
+from sojourn.chat.material import AttachedFile
 from sojourn.errors import DeliveryError
 from sojourn.web.retry_after import retry_after
 
@@ -44,7 +44,7 @@ class WebApi:
         except (SlackClientError, OSError, HTTPException) as error:
             raise DeliveryError(f"Slack could not be reached ({type(error).__name__}).") from None
 
-    def download(self, attachment: Attachment) -> bytes:
+    def download(self, attachment: AttachedFile) -> bytes:
         """The token goes along, so only to Slack's own host for files."""
         if not (attachment.source and self._is_own(attachment.source)):
             raise DeliveryError("The file is not on Slack's own host.")

@@ -19,7 +19,7 @@ from sojourn.chat.channels.slack import events, live
 from sojourn.chat.channels.slack.api import WebApi
 from sojourn.chat.channels.slack.directory import Directory
 from sojourn.chat.channels.slack.payloads import Envelope, Interaction
-from sojourn.chat.material import Attachment, ThreadPost
+from sojourn.chat.material import AttachedFile, ThreadPost
 from sojourn.chat.messages import Destination, Message
 from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import JsonObject
@@ -149,7 +149,7 @@ class Slack(Channel):
             return ()
         return self._directory.thread(message.address["channel"], message.address["thread"], post)
 
-    def download(self, attachment: Attachment) -> bytes:
+    def download(self, attachment: AttachedFile) -> bytes:
         return self._api.download(attachment)
 
     def address_of(self, chat_ref: str, sender: str) -> Destination:

@@ -2,8 +2,8 @@
 
 import re
 
-from sojourn.chat.channels.slack.payloads import Card, Post, SharedFile
-from sojourn.chat.material import Attachment, Quote
+from sojourn.chat.channels.slack.payloads import Card, SharedFile, SlackPost
+from sojourn.chat.material import AttachedFile, Quote
 from sojourn.jsontext import Json
 
 _LINK = re.compile(r"<(?:mailto:|tel:)?(?![@#!])([^<>|]+)(?:\|([^<>]*))?>")
@@ -17,7 +17,7 @@ def plain(text: str) -> str:
     return _QUOTED_TO_THE_END.sub(lambda rest: "> " + rest[1].replace("\n", "\n> "), text)
 
 
-def quotes(post: Post) -> list[Quote]:
+def quotes(post: SlackPost) -> list[Quote]:
     """Forwarded and linked messages, tables and cards. A web page's preview is not something that the sender wrote."""
     found = [Quote("shared", "", _words_in(block)) for block in post.blocks or () if block.get("type") == "table"]
     for card in post.attachments or ():
@@ -28,25 +28,25 @@ def quotes(post: Post) -> list[Quote]:
     return [quote for quote in found if quote.text]
 
 
-def attachments(post: Post) -> list[Attachment]:
+def attachments(post: SlackPost) -> list[AttachedFile]:
     found = list(map(_attachment, post.files or ()))
     for card in post.attachments or ():
         if card.is_share or card.is_msg_unfurl:
             found += map(_attachment, card.files or ())
-            found += [] if card.files or _words_of(card) else [Attachment("forwarded message")]
+            found += [] if card.files or _words_of(card) else [AttachedFile("forwarded message")]
     return found
 
 
-def all_words(post: Post) -> str:
+def all_words(post: SlackPost) -> str:
     """An app's post often says nothing in `text` but a summary of its blocks."""
     own = plain(_words_in(post.blocks) if post.bot_id else "") or plain(post.text)
     files = [f"[file: {file.name}]" for file in attachments(post)]
     return "\n".join(filter(None, [own, *(quote.text for quote in quotes(post)), *files]))
 
 
-def _attachment(file: SharedFile) -> Attachment:
+def _attachment(file: SharedFile) -> AttachedFile:
     source = None if file.is_external else file.url_private_download or file.url_private
-    return Attachment(file.name or file.title or "file", file.mimetype or "", file.size or 0, source)
+    return AttachedFile(file.name or file.title or "file", file.mimetype or "", file.size or 0, source)
 
 
 def _words_of(card: Card) -> str:

@@ -11,7 +11,7 @@ from sojourn.chat.channels import base
 from sojourn.chat.channels.base import ChannelRefusal
 from sojourn.chat.channels.slack import contents
 from sojourn.chat.channels.slack.api import WebApi
-from sojourn.chat.channels.slack.payloads import Post
+from sojourn.chat.channels.slack.payloads import SlackPost
 from sojourn.chat.material import ThreadPost
 from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.timeouts import all_at_once
@@ -64,8 +64,8 @@ class Directory:
             for post, text in zip(posts, texts, strict=True)
         ]
 
-    def _posts(self, channel: str, thread: str, before: str) -> list[Post]:
-        found: dict[str, Post] = {}  # Each page repeats the first post.
+    def _posts(self, channel: str, thread: str, before: str) -> list[SlackPost]:
+        found: dict[str, SlackPost] = {}  # Each page repeats the first post.
         cursor = None
         for _ in range(_MOST_PAGES):
             with self._api.client("the thread", _THREAD_SECONDS) as client:
@@ -73,14 +73,14 @@ class Directory:
                     channel=channel, ts=thread, latest=before, limit=_PAGE, cursor=cursor
                 )
             try:
-                found |= {post["ts"]: validated(Post, post) for post in page["messages"] or ()}
+                found |= {post["ts"]: validated(SlackPost, post) for post in page["messages"] or ()}
             except InvalidRequest:
                 raise DeliveryError("Slack's copy of the thread could not be read.") from None
             if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
                 break
         return [post for ts, post in found.items() if float(ts) < float(before)]
 
-    def _is_ours(self, post: Post) -> bool:
+    def _is_ours(self, post: SlackPost) -> bool:
         return bool(post.bot_id and post.user and post.user == self._bot)
 
     @cached_property
@@ -111,5 +111,5 @@ class Directory:
         return str(next(filter(None, names), ""))
 
 
-def _author(post: Post, names: dict[str, str]) -> str:
+def _author(post: SlackPost, names: dict[str, str]) -> str:
     return names.get(f"@{post.user}") or post.username or (post.bot_profile or {}).get("name") or post.user or ""

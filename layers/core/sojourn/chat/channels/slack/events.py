@@ -6,7 +6,7 @@ from dataclasses import replace
 from sojourn.chat.channels import base
 from sojourn.chat.channels.slack import contents
 from sojourn.chat.channels.slack.payloads import Envelope, Event, Interaction, StopEvent
-from sojourn.chat.material import Origin
+from sojourn.chat.material import Authorship
 from sojourn.chat.mentions import own_words
 from sojourn.chat.messages import Incoming
 from sojourn.validation import validated
@@ -57,7 +57,7 @@ def _of_message(event: Event, bot: str | None, team: str | None) -> Incoming | N
         text=text,
         quoted=contents.quotes(event),
         attachments=contents.attachments(event),
-        origin=Origin(post=event.ts),
+        origin=Authorship(post=event.ts),
         is_for_bot=is_for_bot or (bot is not None and event.parent_user_id == bot),
     )
 

@@ -46,7 +46,7 @@ class Card(Payload):
     attachments: "list[Card] | None" = None
 
 
-class Post(Payload):
+class SlackPost(Payload):
     ts: str
     user: str | None = None
     username: str | None = None
@@ -58,7 +58,7 @@ class Post(Payload):
     attachments: list[Card] | None = None
 
 
-class Event(Post):
+class Event(SlackPost):
     type: str
     user: str
     channel: str
@@ -76,7 +76,7 @@ class StopEvent(Payload):
     thread_ts: str | None = None
 
 
-class Party(Payload):
+class SlackParty(Payload):
     id: str
     team_id: str | None = None
 
@@ -92,8 +92,8 @@ class Container(Payload):
 
 class Interaction(Payload):
     type: str
-    user: Party
-    channel: Party | None = None
+    user: SlackParty
+    channel: SlackParty | None = None
     container: Container = Field(default_factory=Container)
     message: JsonObject = Field(default_factory=dict)
     actions: list[Action] = Field(default_factory=list)

@@ -11,7 +11,7 @@ from sojourn.chat.channels.telegram import updates
 from sojourn.chat.channels.telegram.api import UPDATE_KINDS, BotApi, chat_of
 from sojourn.chat.channels.telegram.live import TelegramSigns
 from sojourn.chat.channels.telegram.payloads import Press, Update
-from sojourn.chat.material import Attachment
+from sojourn.chat.material import AttachedFile
 from sojourn.chat.messages import Destination, Message, MessageStatus
 from sojourn.errors import DeliveryError, InvalidRequest
 from sojourn.jsontext import Json, JsonObject
@@ -87,7 +87,7 @@ class Telegram(Channel):
     def signs(self, message: Message) -> Signs:
         return TelegramSigns(self.api, message)
 
-    def download(self, attachment: Attachment) -> bytes:
+    def download(self, attachment: AttachedFile) -> bytes:
         return self.api.download(attachment.source or "")
 
     def address_of(self, chat_ref: str, sender: str) -> Destination:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sojourn.chat.channels.telegram.payloads import Entity, Post
-from sojourn.chat.material import Attachment
+from sojourn.chat.material import AttachedFile
 from sojourn.jsontext import Json, JsonObject
 
 # The first member that a post has says what it is: an animation is a `document` too, and a venue a `location`.
@@ -62,19 +62,19 @@ def shared(post: Post) -> str:
     return "\n".join([f"A {kind}", *_facts(members[kind])]) if kind else ""
 
 
-def attachments(post: Post) -> list[Attachment]:
+def attachments(post: Post) -> list[AttachedFile]:
     return _files_in(post.model_extra or {}) + _rich_files(post.rich_message)
 
 
-def _files_in(members: JsonObject) -> list[Attachment]:
+def _files_in(members: JsonObject) -> list[AttachedFile]:
     if kind := next((kind for kind in _NEVER_READ if kind in members), None):
-        return [Attachment(members[kind].get("file_name") or _NEVER_READ[kind])]
+        return [AttachedFile(members[kind].get("file_name") or _NEVER_READ[kind])]
     if (file := members.get("document")) is not None:
         name, media_type = file.get("file_name") or "file", file.get("mime_type") or ""
-        return [Attachment(name, media_type, file.get("file_size") or 0, file.get("file_id"))]
+        return [AttachedFile(name, media_type, file.get("file_size") or 0, file.get("file_id"))]
     if sizes := members.get("photo"):
         largest = max(sizes, key=lambda size: (size.get("width", 0), size.get("file_size", 0)))
-        return [Attachment("photo.jpg", "image/jpeg", largest.get("file_size") or 0, largest.get("file_id"))]
+        return [AttachedFile("photo.jpg", "image/jpeg", largest.get("file_size") or 0, largest.get("file_id"))]
     return []
 
 
@@ -106,10 +106,10 @@ def _rich(node: Json) -> str:
     return f"{node['label']} {text}" if "label" in node else text
 
 
-def _rich_files(node: Json) -> list[Attachment]:
+def _rich_files(node: Json) -> list[AttachedFile]:
     if not isinstance(node, dict):
         return []
-    own = [Attachment(kind) for kind in _RICH_MEDIA if kind in node] or _files_in(node)
+    own = [AttachedFile(kind) for kind in _RICH_MEDIA if kind in node] or _files_in(node)
     return own + [file for block in [*node.get("blocks", ()), *node.get("items", ())] for file in _rich_files(block)]
 
 

@@ -30,7 +30,7 @@ class Entity(Payload):
     user: Party | None = None
 
 
-class Source(Payload):
+class ForwardSource(Payload):
     """Where a forwarded message was first written."""
 
     sender_user: Party | None = None
@@ -67,8 +67,8 @@ class Post(Payload):
     is_topic_message: bool = False
     is_automatic_forward: bool = False
     forum_topic_created: Json = None
-    forward_origin: Source | None = None
-    origin: Source | None = None
+    forward_origin: ForwardSource | None = None
+    origin: ForwardSource | None = None
     via_bot: Party | None = None
     reply_to_message: "Post | None" = None
     external_reply: "Post | None" = None

@@ -8,7 +8,7 @@ from sojourn.chat.channels.formatting.telegram import MAX_LENGTH, units
 from sojourn.chat.channels.telegram import contents
 from sojourn.chat.channels.telegram.api import BotApi
 from sojourn.chat.channels.telegram.payloads import Entity, Party, Post, Press, StoppedDraft
-from sojourn.chat.material import FORWARDS, TEXT, Attachment, Origin, Piece, Quote
+from sojourn.chat.material import FORWARDS, TEXT, AttachedFile, Authorship, Piece, Quote
 from sojourn.chat.mentions import own_words
 from sojourn.chat.messages import Incoming
 
@@ -34,7 +34,7 @@ def of_post(post: Post, api: BotApi) -> Incoming | None:
     if not (text or is_mentioned or quotes or attachments):
         if any(map(_SERVICE.search, post.model_fields_set)):
             return None
-        attachments = [Attachment("message")]  # Of a kind that is newer than this code.
+        attachments = [AttachedFile("message")]  # Of a kind that is newer than this code.
     answered = post.reply_to_message
     if answered and answered.forum_topic_created is not None:
         answered = None  # In a forum, a message that replies to nothing replies to the topic's opening.
@@ -43,7 +43,7 @@ def of_post(post: Post, api: BotApi) -> Incoming | None:
         quotes = [*_replied_to(post, pointed_at, is_reply), *quotes]
         attachments = [*attachments, *contents.attachments(pointed_at)]
     elif post.reply_to_story:
-        attachments = [*attachments, Attachment("story")]
+        attachments = [*attachments, AttachedFile("story")]
 
     if _LONG_TEXT <= units(post.text) < MAX_LENGTH and text:
         text += "\n"  # A cut at a break swallows the break.
@@ -83,7 +83,7 @@ def _written_in(chat: Party, topic: int | None, sender: Party, reply_to: int | N
         text="",
         address={"chat": chat.id, "topic": topic, "reply_to": None if is_direct else reply_to},
         group=None if is_direct else str(chat.id),
-        origin=Origin(sender.name or None, chat.title or None),
+        origin=Authorship(sender.name or None, chat.title or None),
     )
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sojourn.errors import InvalidData, Question
+from sojourn.errors import AmbiguousData, InvalidData
 from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.create.uploads.amounts import MARKS, Amounts, Cell, as_amounts, is_absent, is_amount
-from sojourn.sandbox.create.uploads.layout import Table
+from sojourn.sandbox.create.uploads.layout import FoundTable
 from sojourn.sandbox.create.uploads.options import FileOptions, Place
 from sojourn.validation import listed, suggestion
 
@@ -21,7 +21,7 @@ class Typed(NamedTuple):
     notes: list[str]
 
 
-def typed(table: Table, place: Place, separator: str | None, options: FileOptions) -> Typed:
+def typed(table: FoundTable, place: Place, separator: str | None, options: FileOptions) -> Typed:
     """A sheet has no `separator`."""
     as_text = options.text_columns or []
     for name in set(as_text) - table.columns.keys():
@@ -38,7 +38,7 @@ def typed(table: Table, place: Place, separator: str | None, options: FileOption
     return Typed(records, [name for name in columns if name in numeric], list(_notes(to_infer, numeric)))
 
 
-def _numeric_columns(table: Table, place: Place, separator: str | None, decimal: str | None) -> dict[str, Amounts]:
+def _numeric_columns(table: FoundTable, place: Place, separator: str | None, decimal: str | None) -> dict[str, Amounts]:
     """Most columns show their own decimal mark. One like 1.234 is read as the file's others say, and never guessed."""
     numeric: dict[str, Amounts] = {}
     doubtful: dict[str, dict[str, Amounts | None]] = {}
@@ -72,7 +72,7 @@ def _may_be_lists(cells: Sequence[Cell]) -> bool:
     return all(map(_COULD_BE_A_LIST.fullmatch, texts)) and not all(map(_CENTS.fullmatch, texts))
 
 
-def _which_mark(table: Table, place: Place, name: str, readings: dict[str, Amounts | None]) -> Question:
+def _which_mark(table: FoundTable, place: Place, name: str, readings: dict[str, Amounts | None]) -> AmbiguousData:
     cells = table.columns[name]
     index = next(i for i, cell in enumerate(cells) if isinstance(cell, str) and re.search("[0-9][.,][0-9]", cell))
     text = str(cells[index]).strip()
@@ -89,7 +89,7 @@ def _plain(cells: Sequence[Cell]) -> Sequence[Json]:
     return [str(cell).upper() if isinstance(cell, bool) else str(cell) for cell in cells]
 
 
-def _notes(table: Table, numeric: dict[str, Amounts]) -> Iterator[str]:
+def _notes(table: FoundTable, numeric: dict[str, Amounts]) -> Iterator[str]:
     """Whatever a person might not expect."""
     if table.short_rows:
         yield f"These rows lack their last cells, which are read as empty: {listed(map(str, table.short_rows))}."

@@ -6,14 +6,14 @@ from itertools import islice
 from pathlib import PureWindowsPath
 
 from sojourn import jsontext
-from sojourn.errors import InvalidData, Question, TooLarge
+from sojourn.errors import AmbiguousData, InvalidData, TooLarge
 from sojourn.jsontext import JsonObject
 from sojourn.sandbox.create.record_ids import MAX_COLLECTIONS, Source, collection_name
 from sojourn.sandbox.create.uploads.columns import typed
 from sojourn.sandbox.create.uploads.csv_file import CsvFile
 from sojourn.sandbox.create.uploads.header import find_header, is_spaced
 from sojourn.sandbox.create.uploads.json_file import read_json, read_json_lines
-from sojourn.sandbox.create.uploads.layout import SAMPLE_ROWS, Table, find_table
+from sojourn.sandbox.create.uploads.layout import SAMPLE_ROWS, FoundTable, find_table
 from sojourn.sandbox.create.uploads.options import FileOptions, Place
 from sojourn.sandbox.create.uploads.text import decoded
 from sojourn.sandbox.create.uploads.workbook import Sheet, sheets_of
@@ -89,7 +89,7 @@ class Reading:
         while not options.skip:
             try:
                 return read(options)
-            except Question as question:
+            except AmbiguousData as question:
                 answer = getattr(self._answers, question.option)
                 if answer is None or getattr(options, question.option) is not None or question.about != place.name:
                     raise
@@ -135,7 +135,7 @@ class Reading:
 
         self._with_options(place, read)
 
-    def _keep_table(self, table: Table, place: Place, name: str, options: FileOptions, found: JsonObject) -> None:
+    def _keep_table(self, table: FoundTable, place: Place, name: str, options: FileOptions, found: JsonObject) -> None:
         records, numeric, notes = typed(table, place, found.get("separator"), options)
         found |= {"header": table.header, "numeric_columns": numeric, "skipped_rows": table.skipped_rows}
         self._keep({name: Source(records, str(place), table.lines)}, place, options, found | {"notes": notes})

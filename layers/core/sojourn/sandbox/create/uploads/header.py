@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from sojourn.errors import InvalidData, Question, TooLarge
+from sojourn.errors import AmbiguousData, InvalidData, TooLarge
 from sojourn.sandbox.create.uploads.amounts import is_absent, is_amount
 from sojourn.sandbox.create.uploads.layout import Row, has_no_gap
 from sojourn.sandbox.create.uploads.options import Place
@@ -59,7 +59,7 @@ def is_spaced(header: Row) -> bool:
     return len(header.cells) > 1 and all(str(cell).startswith(" ") for cell in header.cells[1:] if cell)
 
 
-def _ask(place: Place, line: int, doubt: str, likely: Sequence[Row]) -> Question:
+def _ask(place: Place, line: int, doubt: str, likely: Sequence[Row]) -> AmbiguousData:
     choices = {row.line: f"row {row.line}: {', '.join(filter(None, row.texts))[:50]}" for row in likely}
     return place.ask(line, doubt, "header", choices | {0: "there is no header"})
 

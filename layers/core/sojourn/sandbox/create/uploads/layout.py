@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 from math import isclose
 from typing import NamedTuple
 
-from sojourn.errors import InvalidData, Question
+from sojourn.errors import AmbiguousData, InvalidData
 from sojourn.sandbox.create.uploads.amounts import MARKS, Cell, as_amounts, is_absent, is_amount
 from sojourn.sandbox.create.uploads.options import Place
 
@@ -40,7 +40,7 @@ class Row(NamedTuple):
         return next(filter(None, self.texts))
 
 
-class Table(NamedTuple):
+class FoundTable(NamedTuple):
     header: int
     """The header's row, or 0."""
     columns: dict[str, Sequence[Cell]]
@@ -51,7 +51,7 @@ class Table(NamedTuple):
 
 def find_table(
     rows: Iterable[Row], header: Row, place: Place, last_row: int | None, check_size: Callable[[int, int], None]
-) -> Table:
+) -> FoundTable:
     """With `last_row`, every row up to it is a record. `check_size` gets the records and bytes so far."""
     width, least_bytes = len(header.cells), sum(len(name) + 5 for name in header.texts if name) or len(header.cells)
     body, skipped = list[Row](), []
@@ -82,7 +82,7 @@ def find_table(
     check_size(len(body), len(body) * sum(len(name) + 5 for name in columns))
     named = max((index for index, name in enumerate(header.texts, 1) if name), default=0)
     short = [row.line for row in body if len(row.cells) < named]
-    return Table(header.line, columns, [row.line for row in body], sorted(skipped)[:_MOST_NAMED_ROWS], short)
+    return FoundTable(header.line, columns, [row.line for row in body], sorted(skipped)[:_MOST_NAMED_ROWS], short)
 
 
 def _named(header: Row, columns: list[list[Cell]]) -> dict[str, Sequence[Cell]]:
@@ -197,7 +197,7 @@ def _is_sum(column: int, rows: list[Row], tolerance: float, fewest: int = 2) -> 
     return False
 
 
-def _ask_last_row(place: Place, row: Row, kind: str, *, before: Row, last: Row) -> Question:
+def _ask_last_row(place: Place, row: Row, kind: str, *, before: Row, last: Row) -> AmbiguousData:
     choices = {before.line: f"it is a {kind}", last.line: "it is a record"}
     return place.ask(row.line, f"{row.label[:50]!r} may be a closing {kind}, or a record", "last_row", choices)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from sojourn import jsontext
-from sojourn.errors import Question
+from sojourn.errors import AmbiguousData
 from sojourn.jsontext import Json
 from sojourn.validation import Input
 
@@ -44,11 +44,11 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return f"File {self.file[:100]!r}" + ("" if self.sheet is None else f", sheet {self.sheet[:100]!r}")
 
-    def ask(self, row: int | None, doubt: str, option: str, choices: Mapping[Json, str]) -> Question:
+    def ask(self, row: int | None, doubt: str, option: str, choices: Mapping[Json, str]) -> AmbiguousData:
         """`choices` maps each likely answer to what it would mean."""
         answers = " or ".join(f"{_shown(value)} ({meaning})" for value, meaning in choices.items())
         example = _shown({"file_options": {self.name: {option: next(iter(choices))}}})
-        return Question(
+        return AmbiguousData(
             f"{self}{f', row {row}' if row else ''}: {doubt}.",
             f"Give its `{option}`: {answers}, as in {example}.",
             option=option,
