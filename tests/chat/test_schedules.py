@@ -163,6 +163,14 @@ def test_a_reminder_arrives_on_its_channel(app, model, install, request, channel
     assert service.texts == ["Will do.", "Your tea!"]
 
 
+def test_a_pushed_reminder_does_not_pass_for_a_second_reply(app, model, install, receiver):
+    install(receiver.pipe())
+    model.play(use("set_reminder", prompt="tea", fire_at="PT5M"))
+    receiver.say("remind me", message_guid="g")
+    pass_time(app, 5 * MINUTE)
+    assert [(post["message_guid"], post.get("scheduled")) for post in receiver.posts] == [("g", None), (None, True)]
+
+
 @pytest.mark.parametrize(("channel", "chat", "member"), [("slack", "C1", "channel"), ("telegram", "-5", "chat_id")])
 def test_a_pipes_token_can_start_a_turn_in_a_chat(app, install, request, channel, chat, member):
     service = request.getfixturevalue(channel)

@@ -23,6 +23,8 @@ class Webhook(Channel):
 
     def parts(self, message: Message) -> list[JsonObject]:
         data = {**message.shown(), **(message.address or {})}
+        if message.schedule:  # Its address is that of the message which set it, and that one has had its reply.
+            data |= {"message_guid": None, "scheduled": True}
         return [{"type": f"message.{message.status}", "timestamp": rfc3339(message.arrived_at), "data": data}]
 
     def send(self, message: Message, part: JsonObject) -> None:
