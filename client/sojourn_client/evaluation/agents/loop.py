@@ -18,7 +18,7 @@ from sojourn.agent.tools.toolbox import Toolbox
 from sojourn.agent.watcher import stopped
 from sojourn.errors import ToolError
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.lifecycle import Key
+from sojourn.storage.table import Key
 from sojourn.timeouts import in_background
 from sojourn_client import Client, Refused, Sandbox, SojournError, ToolFailed
 from sojourn_client.evaluation.agents.base import Effort, facts_of, filled

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 from sojourn.agent.entries import Approval, Material, Question, Step, ToolResult, ToolStarted, TurnEntry, UserMessage
 from sojourn.agent.models.types import File
-from sojourn.sessions.lifecycle import Key
+from sojourn.storage.table import Key
 
 E = TypeVar("E", bound=TurnEntry)
 S = TypeVar("S", bound=Step)

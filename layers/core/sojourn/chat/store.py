@@ -17,9 +17,8 @@ from sojourn.chat.approval import OpenQuestion
 from sojourn.chat.material import AttachedFile, Piece
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
 from sojourn.clock import MINUTE, Instant
-from sojourn.sessions.lifecycle import Key
 from sojourn.storage.read_ahead import NOTHING, ReadAhead
-from sojourn.storage.table import Item, Table, item, pack, unpack
+from sojourn.storage.table import Item, Key, Table, item, pack, unpack
 
 _POINTER = "agent#"
 _MESSAGE = "message#"

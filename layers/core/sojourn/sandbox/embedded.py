@@ -20,10 +20,10 @@ from sojourn.sandbox.create.request import NewSandbox, draw_up
 from sojourn.sandbox.credentials import Access, derive
 from sojourn.sandbox.limits.per_sandbox import Limits
 from sojourn.sandbox.service import SandboxService
-from sojourn.sessions.lifecycle import Header, Key, Policy
+from sojourn.sessions.lifecycle import Header, Policy
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import backstop, header_key
-from sojourn.storage.table import Table, item
+from sojourn.storage.table import Key, Table, item
 
 
 @dataclass(frozen=True)

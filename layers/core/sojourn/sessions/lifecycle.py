@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from sojourn.clock import Duration, Instant
 from sojourn.jsontext import JsonObject
-from sojourn.storage.table import Key as Key
+from sojourn.storage.table import Key
 
 END = "end"
 DELETE = "delete"

@@ -21,7 +21,7 @@ from sojourn.agent.tools.server import Output
 from sojourn.errors import ToolError, ToolServerError
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
-from sojourn.sessions.lifecycle import Key
+from sojourn.storage.table import Key
 
 T = TypeVar("T")
 

@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 from sojourn.agent.models.types import File
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.lifecycle import Header, Key
+from sojourn.sessions.lifecycle import Header
+from sojourn.storage.table import Key
 
 
 class Output(NamedTuple):

@@ -16,11 +16,12 @@ from sojourn.chat.store import ConversationStore, listing_key, message_key, poin
 from sojourn.chat.worker.turn_log import TurnLog
 from sojourn.clock import SECOND, Duration, Instant
 from sojourn.errors import SessionFinished, SessionNotFound
-from sojourn.sessions.lifecycle import Draft, Entry, Header, Key, Policy, Session
+from sojourn.sessions.lifecycle import Draft, Entry, Header, Policy, Session
 from sojourn.sessions.log import Sessions
 from sojourn.sessions.store import backstop, next_slot
 from sojourn.settings import Settings
 from sojourn.storage.read_ahead import ReadAhead
+from sojourn.storage.table import Key
 
 
 class SessionPicker:

@@ -11,8 +11,9 @@ from sojourn.chat import session_state
 from sojourn.chat.session_state import Position
 from sojourn.clock import Instant
 from sojourn.errors import Busy, TooLarge
-from sojourn.sessions.lifecycle import END, Draft, Entry, Key, Session
+from sojourn.sessions.lifecycle import END, Draft, Entry, Session
 from sojourn.sessions.log import Sessions
+from sojourn.storage.table import Key
 
 
 class TurnLog:

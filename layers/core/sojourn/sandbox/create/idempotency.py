@@ -5,9 +5,8 @@ from typing import NamedTuple
 from sojourn import jsontext
 from sojourn.clock import HOUR, SECOND, Clock
 from sojourn.errors import InvalidRequest
-from sojourn.sessions.lifecycle import Key
 from sojourn.settings import Settings
-from sojourn.storage.table import Item, Table, item
+from sojourn.storage.table import Item, Key, Table, item
 
 SHORTEST_SECRET_KEY = 16
 
