@@ -12,7 +12,7 @@ from sojourn.sandbox.tools.declared.placeholders import literal, name_in
 from sojourn.sandbox.tools.declared.spec import Declaration, Paging, Template
 from sojourn.sandbox.twins import answers, fields, json_schemas, searches
 from sojourn.sandbox.twins.inference.envelopes import Located, given_to_make, list_in, record_in, records_in, written_by
-from sojourn.sandbox.twins.inference.resources import Plan, Resource, Step
+from sojourn.sandbox.twins.inference.resources import AddressPart, Plan, Resource
 from sojourn.sandbox.twins.reading.operation import Parameter
 from sojourn.sandbox.twins.reading.schema import Schema
 from sojourn.sandbox.twins.sample_values import Sampler
@@ -37,7 +37,7 @@ def declare(plan: Plan, conventions: Conventions) -> Declaration:
     return Declaration.model_validate(_Tool(plan, conventions).declared())
 
 
-def address(resource: Resource, steps: Sequence[Step], key: Parameter | None) -> JsonObject | None:
+def address(resource: Resource, steps: Sequence[AddressPart], key: Parameter | None) -> JsonObject | None:
     """The `id` and `where` of one record. None if these arguments do not make up its key."""
     given = _scope(resource, steps) | ({resource.key: key.placeholder} if key else {})
     if resource.is_single and not resource.home:
@@ -48,7 +48,7 @@ def address(resource: Resource, steps: Sequence[Step], key: Parameter | None) ->
     return {"id": values if len(values) > 1 else values[0], "where": given or None}
 
 
-def _scope(resource: Resource, steps: Sequence[Step]) -> JsonObject:
+def _scope(resource: Resource, steps: Sequence[AddressPart]) -> JsonObject:
     links = resource.links
     return {links[step.identity].field: step.parameter.placeholder for step in steps if step.identity in links}
 
@@ -74,10 +74,10 @@ class _Tool:
         ignored = f"These arguments have no effect: {listed(self._ignored)}."[:1000] if self._ignored else None
         return self._definition() | tool | {"note": plan.reason or ignored, "http": self._http()}
 
-    def _ids(self) -> list[Step]:
+    def _ids(self) -> list[AddressPart]:
         """The arguments that name a record which must be there already."""
         plan = self._plan
-        own = [Step(plan.key, plan.resource)] if plan.key and not plan.may_create else []
+        own = [AddressPart(plan.key, plan.resource)] if plan.key and not plan.may_create else []
         return [*plan.steps, *own]
 
     def _lookups(self) -> JsonObject:

@@ -22,7 +22,7 @@ from sojourn.sandbox.twins import answers, sample_data
 from sojourn.sandbox.twins.declarations import Conventions, address, declare
 from sojourn.sandbox.twins.inference import by_name, by_path
 from sojourn.sandbox.twins.inference.envelopes import LISTS, list_in
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, Plan, Resource, Step
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, AddressPart, Plan, Resource
 from sojourn.sandbox.twins.reading import mcp_tools, openapi, text
 from sojourn.sandbox.twins.reading.operation import NOT_INCLUDED, ApiOperation, Operations
 from sojourn.sandbox.twins.reading.references import Unusable
@@ -189,7 +189,8 @@ def _give_usual_ids(resources: list[Resource]) -> None:
 def _feasible(plan: Plan) -> Plan:
     """The plan, or a canned one where its arguments cannot find or make a record."""
     steps = [
-        step if not step.resource or step.resource.collection else Step(step.parameter, None) for step in plan.steps
+        step if not step.resource or step.resource.collection else AddressPart(step.parameter, None)
+        for step in plan.steps
     ]
     resource, reason = plan.resource, None
     if resource and (not resource.collection or steps != list(plan.steps)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sojourn.sandbox.twins.inference.actions import STATE_VERBS, effect_of
 from sojourn.sandbox.twins.inference.envelopes import list_in, record_in, written_by
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, KEY_WORDS, Plan, Resource, Step
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, KEY_WORDS, AddressPart, Plan, Resource
 from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
 from sojourn.sandbox.twins.words import bare, first_of, is_plural, singular, words
 
@@ -91,7 +91,7 @@ def _resource(noun: str, group: Sequence[_Named], parents: Mapping[str, Resource
         is_shared |= any(bare(parameter.name) in one.links for one in parents.values())
         is_key = parameter.name in {key.name for key in keys} or bare(parameter.name) == bare(resource.key)
         if parameter.required and not is_key and not parameter.schema.enum and (parent or is_shared):
-            steps.append(Step(parameter, parent))
+            steps.append(AddressPart(parameter, parent))
     resource.home = [resource.link(step) for step in steps[:6]]
 
     if not resource.is_documented:
@@ -126,12 +126,12 @@ def _plan(named: _Named, resources: Mapping[str, Resource]) -> Plan | None:
     )
 
 
-def _steps(operation: ApiOperation, resource: Resource) -> list[Step]:
+def _steps(operation: ApiOperation, resource: Resource) -> list[AddressPart]:
     steps = []
     for identity, link in resource.links.items():
         for parameter in _arguments(operation):
             if _is_key_of(parameter, link.parent) if link.parent else bare(parameter.name) == identity:
-                steps.append(Step(parameter, link.parent))
+                steps.append(AddressPart(parameter, link.parent))
                 break
     return steps
 

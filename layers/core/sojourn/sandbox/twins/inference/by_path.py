@@ -10,8 +10,8 @@ from sojourn.sandbox.twins.inference.envelopes import given_to_make, list_in, ma
 from sojourn.sandbox.twins.inference.places import (
     ARGUMENT,
     SEARCHES,
+    NamedPath,
     Path,
-    Place,
     answers_array,
     appends,
     fields_shown,
@@ -21,7 +21,7 @@ from sojourn.sandbox.twins.inference.places import (
     path_of,
     up_to_last_name,
 )
-from sojourn.sandbox.twins.inference.resources import ID_WORDS, KEY_WORDS, Plan, Resource, Step
+from sojourn.sandbox.twins.inference.resources import ID_WORDS, KEY_WORDS, AddressPart, Plan, Resource
 from sojourn.sandbox.twins.reading.operation import ApiOperation, Parameter
 from sojourn.sandbox.twins.words import first_of, snake, words
 
@@ -35,11 +35,11 @@ def plans(operations: Sequence[ApiOperation]) -> list[Plan]:
 
 class _Api:
     def __init__(self, operations: Sequence[ApiOperation]) -> None:
-        self._places: dict[Path, Place] = {}
+        self._places: dict[Path, NamedPath] = {}
         for operation in sorted(operations, key=lambda operation: len(path_of(operation))):
             path = path_of(operation)
             name = up_to_last_name(path)
-            place = self._places.setdefault(name, Place(name or ("items",)))
+            place = self._places.setdefault(name, NamedPath(name or ("items",)))
             (place.own if name == path else place.on_records).append(operation)
         self._outermost = [
             place for place in self._places.values() if place.on_records and len(place.on_records[0].at("path")) == 1
@@ -47,7 +47,7 @@ class _Api:
 
     def plans(self) -> list[Plan]:
         places = sorted(self._places.values(), key=lambda place: (not place.on_records, len(place.path)))
-        homes: dict[Resource, list[Place]] = {}
+        homes: dict[Resource, list[NamedPath]] = {}
         for place in places:
             place.resource = self._shared_resource(place, homes) or self._own_resource(place)
             if place.resource:
@@ -63,7 +63,7 @@ class _Api:
             *(self._on_place(operation, place) for place in places for operation in place.own),
         ]
 
-    def _shared_resource(self, place: Place, homes: dict[Resource, list[Place]]) -> Resource | None:
+    def _shared_resource(self, place: NamedPath, homes: dict[Resource, list[NamedPath]]) -> Resource | None:
         """`/projects/{id}/tasks` may make and list what `/tasks/{id}` reads."""
         if not place.on_records and not is_collection(place):
             return None
@@ -79,7 +79,7 @@ class _Api:
                 return resource
         return None
 
-    def _own_resource(self, place: Place) -> Resource | None:
+    def _own_resource(self, place: NamedPath) -> Resource | None:
         if place.on_records:
             reads = [operation for operation in place.on_records if operation.method == "GET"]
             only_lists = all(one.answer and one.answer.type == "array" for one in place.on_records)
@@ -92,7 +92,7 @@ class _Api:
             return Resource(snake(place.path[-1]) or "item", is_single=True)
         return None
 
-    def _searched(self, place: Place) -> Resource | None:
+    def _searched(self, place: NamedPath) -> Resource | None:
         """The resource that `/orders/search`, `/search-orders` or `/pet/findByStatus` lists."""
         above = self._places.get(place.path[:-1])
         verb, *rest = words(place.path[-1]) or ("",)
@@ -100,14 +100,16 @@ class _Api:
         above = self._places.get((*place.path[:-1], "_".join(rest))) or above
         return above.resource if above and is_search and above.resource and not above.resource.is_single else None
 
-    def _steps(self, operation: ApiOperation) -> list[Step]:
+    def _steps(self, operation: ApiOperation) -> list[AddressPart]:
         """One for each argument in the path. Of several in a row, the last is the id."""
         path, parameters = path_of(operation), {parameter.name: parameter for parameter in operation.at("path")}
         names = iter(PATH_ARGUMENT.findall(operation.path))
         steps = []
         for end, segment in enumerate(path, 1):
             if segment == ARGUMENT and (name := next(names, None)):
-                steps.append(Step(parameters[name], self._identified(path[:end]) or self._named_by(parameters[name])))
+                steps.append(
+                    AddressPart(parameters[name], self._identified(path[:end]) or self._named_by(parameters[name]))
+                )
         return steps
 
     def _identified(self, path: Path) -> Resource | None:
@@ -123,7 +125,7 @@ class _Api:
         noun = "_".join(word for word in words(parameter.wire_name) if word not in (*KEY_WORDS, "or"))
         return next((place.resource for place in self._outermost if place.noun == noun), None)
 
-    def _on_record(self, operation: ApiOperation, place: Place) -> Plan:
+    def _on_record(self, operation: ApiOperation, place: NamedPath) -> Plan:
         *steps, last = self._steps(operation)
         resource, method = self._identified(path_of(operation)), operation.method
         if resource is None or method in ("HEAD", "OPTIONS") or (method == "GET" and answers_array(operation)):
@@ -137,7 +139,7 @@ class _Api:
             return Plan(operation, "update", resource, steps, last.parameter, may_create=may_create)
         return Plan(operation, "get" if method == "GET" else "delete", resource, steps, last.parameter)
 
-    def _on_place(self, operation: ApiOperation, place: Place) -> Plan:
+    def _on_place(self, operation: ApiOperation, place: NamedPath) -> Plan:
         resource, method, steps = place.resource, operation.method, self._steps(operation)
         if resource is None:
             if (searched := self._searched(place)) and method in ("GET", "POST") and may_list(operation, searched.noun):
@@ -167,7 +169,7 @@ class _Api:
             return Plan(operation, "delete" if method == "DELETE" else "update", resource, steps, key)
         return self._canned(operation)
 
-    def _named_create(self, operation: ApiOperation, place: Place, steps: list[Step]) -> Plan | None:
+    def _named_create(self, operation: ApiOperation, place: NamedPath, steps: list[AddressPart]) -> Plan | None:
         """`POST /users/create`, or for several at once `/users/batch` or `/user/createWithList`."""
         above, said = self._places.get(place.path[:-1]), set(words(place.path[-1]))
         makes_one = place.path[-1].lower() in ("create", "new", "add")
@@ -177,7 +179,7 @@ class _Api:
             return Plan(operation, "create", above.resource, steps, many=many) if many or makes_one else None
         return None
 
-    def _action(self, operation: ApiOperation, place: Place, steps: list[Step]) -> Plan | None:
+    def _action(self, operation: ApiOperation, place: NamedPath, steps: list[AddressPart]) -> Plan | None:
         """`/orders/{id}/cancel`, also with `/actions` between."""
         above = [segment for segment in place.path[:-1] if segment not in ("actions", "action")]
         if (
@@ -209,7 +211,7 @@ class _Api:
         return Plan(operation, "fixed", steps=self._steps(operation), reason=reason)
 
 
-def _describe(resource: Resource, places: list[Place]) -> None:
+def _describe(resource: Resource, places: list[NamedPath]) -> None:
     noun, home = resource.noun, places[0]
     on_records = [operation for place in places for operation in place.on_records]
     own = [operation for place in places for operation in place.own]

@@ -18,7 +18,7 @@ SEARCHES = frozenset("search find list query filter all".split())
 
 
 @dataclass(eq=False)
-class Place:
+class NamedPath:
     """A path that ends in a name, with the operations on it and on its records."""
 
     path: Path
@@ -34,7 +34,7 @@ class Place:
         return [operation for operation in self.own if operation.method in methods]
 
 
-def is_collection(place: Place) -> bool:
+def is_collection(place: NamedPath) -> bool:
     """Of a path that has no operations on single records."""
     reads, makes = place.with_method("GET"), place.with_method("POST")
     if reads:
@@ -54,14 +54,14 @@ def is_collection(place: Place) -> bool:
     return bool(shows_id) and is_plural(place.path[-1]) and not is_verb
 
 
-def appends(place: Place) -> bool:
+def appends(place: NamedPath) -> bool:
     """`PATCH /children` with a list `children`, where no schema says that the list is replaced."""
     changes = place.with_method("PATCH")
     is_unknown = not any(operation.answer_is_promised for operation in place.own)
     return bool(changes) and is_unknown and many_in(changes[0], place.noun) is not None
 
 
-def is_owned(place: Place, fields: set[str]) -> bool:
+def is_owned(place: NamedPath, fields: set[str]) -> bool:
     """Whether its records belong to the parent. Else they are only tied to it, and a delete here only unties one."""
     above = {singular(segment) for segment in place.path[:-1]}
     return (
@@ -71,7 +71,7 @@ def is_owned(place: Place, fields: set[str]) -> bool:
     )
 
 
-def fields_shown(place: Place) -> set[str]:
+def fields_shown(place: NamedPath) -> set[str]:
     """The fields of the first form of its records."""
     forms = [record_in(one.answer, place.noun) for one in place.on_records if one.method == "GET"]
     forms += [found for one in place.with_method("GET") if (found := list_in(one.answer, place.noun))]

@@ -16,7 +16,7 @@ ID_WORDS = ("id", "uuid", "sid", "gid", "uid", "guid")
 KEY_WORDS = (*ID_WORDS, "key", "number", "slug", "code", "token", "identifier", "name")
 
 
-class Step(NamedTuple):
+class AddressPart(NamedTuple):
     """An argument that says where a record lies, and the resource whose id it is, if the API shows that one."""
 
     parameter: Parameter
@@ -119,7 +119,7 @@ class Resource:
         ]
         return [name for word in [*said, "unique_name"] if (name := first_of([word], texts))][:4]
 
-    def link(self, step: Step) -> Link:
+    def link(self, step: AddressPart) -> Link:
         if step.identity not in self.links:
             parent, name = step.resource, step.parameter.wire_name
             schema = parent.key_schema if parent else step.parameter.schema
@@ -138,7 +138,7 @@ class Plan:
     operation: ApiOperation
     op: Literal["search", "create", "get", "update", "delete", "fixed"]
     resource: Resource | None = None
-    steps: Sequence[Step] = ()
+    steps: Sequence[AddressPart] = ()
     key: Parameter | None = None
     may_create: bool = False
     """The record need not be there yet."""
