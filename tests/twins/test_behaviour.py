@@ -209,6 +209,15 @@ def test_other_ways_to_write(twin_of):
     assert twin.api("GET", "/things/3/settings").status_code == 404
 
 
+def test_the_report_names_arguments_that_have_no_effect(twin_of):
+    thing = record(id=WHOLE, name=TEXT)
+    twin = twin_of(things(thing, listing=operation(many(thing), name=TEXT, expand=TEXT)))
+    assert {found["name"]: found["reason"] for found in twin.made["operations"] if found["reason"]} == {
+        "get_things": "These arguments have no effect: expand.",
+        "patch_things_id": "These arguments have no effect: body_id.",
+    }
+
+
 def test_a_path_may_name_a_record_by_its_id_or_its_name(twin_of):
     project, task = record(id=WHOLE, name=TEXT), record(id=WHOLE, project_id=WHOLE)
     paths = {

@@ -64,7 +64,9 @@ class Records:
         if len(target.key) == 1 and record.get(target.key[0]) is None:
             record = {target.key[0]: None, **record, target.key[0]: self.new_id(collection)}
         record_id = self._id_of(target, record) if target.key else str(self.new_id(collection))
-        if self.has(collection, record_id) if reuse_id else self._was_used(target, record_id):
+        if reuse_id and self.has(collection, record_id):
+            raise ToolError(f"{collection!r} already has a record {record_id!r}.", code="duplicate_id")
+        if not reuse_id and self._was_used(target, record_id):
             fate = "already has" if self._current(target, record_id) is not None else "has had"
             raise ToolError(
                 f"{collection!r} {fate} a record {record_id!r}, and an id is never used twice. Choose another id.",

@@ -194,6 +194,7 @@ class _Tool:
             element = added.placeholder if added else {one.wire_name: one.placeholder for one in given}
             return {"append": {plan.append_to: element}, "changes": fields.touched(resource)}
         fixed = {*resource.key_fields, *_scope(resource, plan.steps)}
+        self._ignored += [one.name for one in given if fields.field_for(one, resource) in fixed]
         changes = _joined(_joined(fields.touched(resource), fields.written(given, resource)), plan.effect)
         tool: JsonObject = {"changes": {name: value for name, value in changes.items() if name not in fixed}}
         if whole and {"op", "path"} <= whole.schema.element.members.keys():
