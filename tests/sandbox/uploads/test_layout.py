@@ -76,6 +76,8 @@ def test_one_column_no_rows_and_row_labels():
         ("drink,size,price\n7up,big,2\n100plus,big,3\nTotal Zero,big,4\nRed Bull,,", 4, []),
         ("id,name,n\n1,Al,1\n2,Bo,2\n,Cy,3\n3,Di,6\n,,12", 4, [6]),
         ("team,name,n\nA,Al,1\nB,Bo,2\n,,x\n,Cy,3", 4, []),
+        ("what,who,paid\nBuy,Al,$12.00\nTransactions Total,,$12.00", 1, [3]),
+        ("day,who,paid\nJan 2 2020,Al,$5.00\nTransactions Total,,$12.00", 1, [3]),
         ("what,who,paid\nBuy,Al,$5.00\nBuy,Bo,$7.00\nTransactions Total,,$12.00", 2, [4]),
         (TOWNS + "Total Recall,,9", 3, []),
         ("area,who,n\nE,Al,1\nE,Bo,2\nE Total,,3\nW,Cy,4\nW Total,,4\nGrand Total,,7", 3, [4, 6, 7]),

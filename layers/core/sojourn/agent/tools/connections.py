@@ -17,7 +17,7 @@ from mcp import Client, MCPError
 from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
-from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, ToolListChangedNotification
+from mcp.types import METHOD_NOT_FOUND, ToolListChangedNotification
 
 from sojourn import jsontext, logs
 from sojourn.agent import event_loop
@@ -34,7 +34,7 @@ _LONGEST_ESCAPE = len(r"\ud83d\ude00")
 _SESSION = "mcp-session-id"
 # The specification says 404, but servers built after its first examples say 400.
 _NO_SUCH_SESSION = re.compile(r"session.?id|(invalid|unknown|no valid) session|not initiali[sz]ed", re.IGNORECASE)
-_ABOUT_THE_SESSION = re.compile("session|initiali[sz]", re.IGNORECASE)
+_ABOUT_THE_SESSION = re.compile(r"\bsession\b|(invalid|unknown) session|initiali[sz]", re.IGNORECASE)
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)", re.IGNORECASE)
 
 logs.silence("mcp", "client")
@@ -163,10 +163,10 @@ class Connection:
         is_mcp = re.match("application/json|text/event-stream", response.headers.get("content-type", ""), re.IGNORECASE)
         if is_mcp and "content-encoding" not in response.headers:
             response.stream = _WholeCharacters(response.stream)
-        if status in (202, 204, 307, 308) or (response.is_success and (is_mcp or _is_notification(request))):
+        if status in (202, 204, 307, 308) or (response.is_success and (is_mcp or _asks(request, "notifications/"))):
             return
         body = (await response.aread()).decode(errors="replace")
-        if is_mcp and status in (400, 404) and _is_tools_own(body):
+        if is_mcp and status in (400, 404) and _asks(request, "tools/call") and _is_tools_own(body):
             return
         if _SESSION in request.headers and (status == 404 or (status == 400 and _NO_SUCH_SESSION.search(body))):
             raise SessionLost(status, body)
@@ -197,13 +197,13 @@ def _is_tools_own(body: str) -> bool:
     """Some servers give a tool's "no such ticket" a matching HTTP status. That call has run, and must not run again."""
     with suppress(ValueError):
         match jsontext.load(body.encode()):
-            case {"id": int(), "error": {"code": int(code), "message": str(message)}}:
-                return code == INVALID_PARAMS or not _ABOUT_THE_SESSION.search(message)
+            case {"id": int(), "error": {"message": str(message)}}:
+                return not _ABOUT_THE_SESSION.search(message)
     return False
 
 
-def _is_notification(request: httpx2.Request) -> bool:
-    return b'"method":"notifications/' in request.content[:80]
+def _asks(request: httpx2.Request, method: str) -> bool:
+    return f'"method":"{method}'.encode() in request.content[:80]
 
 
 async def _shielded(message: MCPMessage[object], send: SendNext) -> JsonObject:

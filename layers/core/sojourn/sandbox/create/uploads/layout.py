@@ -19,7 +19,8 @@ _UNIT_LIKE = re.compile(r"|[(\[][^\d].{0,20}[)\]]|[^\w\s]")
 _NOTE = re.compile(r"```|[*#©†]+ ?[^\W\d]|(notes?|sources?|n\.?b\.?|quelle|fuente|fonte) ?[0-9]? ?:", re.IGNORECASE)
 _NOTE_LIKE = re.compile(rf"{_NOTE.pattern}|[^\W\d][\w ]{{1,30}}:\s|(\S+ ){{4,}}\S+\.$", re.IGNORECASE)
 _TOTAL = re.compile(r"\b((grand |sub)?total[es]?|^sum|summ[ae]|gesamt\w*|totaal|итого)\b|[合总][计計]", re.IGNORECASE)
-_NUMBER_OR_TIME = re.compile(r"\d(.*\d)?(\.|Z| ?[AP]M| UTC)?", re.IGNORECASE)
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NUMBER_OR_TIME = re.compile(rf"(({_MONTH})[a-z.]*[ -])?\d(.*\d)?(\.|Z| ?[AP]M| UTC)?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -177,9 +178,11 @@ def _is_total(row: Row, above: list[Row], place: Place) -> bool:
     if not has_word and (row.texts[0] or row.filled >= above[-1].filled):
         return False
     figures = [at for at, text in enumerate(row.texts) if not is_absent(text) and not (has_word and text == row.label)]
-    sums = [_is_sum(at, [*above, row], tolerance=0.01 if has_word else 1e-9) for at in figures]
+    is_sparse = row.filled < min(other.filled for other in above)
+    fewest = 1 if has_word and is_sparse else 2
+    sums = [_is_sum(at, [*above, row], 0.01 if has_word else 1e-9, fewest) for at in figures]
     if _TOTAL.fullmatch(row.label.strip(": ")):
-        return any(sums) or row.filled < min(other.filled for other in above)
+        return any(sums) or is_sparse
     if not any(sums) or not all(is_amount(row.cells[at]) for at in figures):
         return False
     if not all(sums):
