@@ -12,6 +12,7 @@ from sojourn.chat.material import MAX_FILE_BYTES
 from tests.chat.test_retries import killed_after_write
 from tests.support.app import DAY, HOUR
 from tests.support.loopback import Loopback
+from tests.support.model_server import delegate
 
 PHOTO = b"\xff\xd8\xff" + random.Random(1).randbytes(400_000)
 PDF = b"%PDF-1.4 a letter"
@@ -50,6 +51,14 @@ def test_each_kind_reaches_the_model_and_is_still_there_for_the_next_question(ap
     assert [has(seen, PHOTO) for seen in model.seen] == [True] * 4
     assert has(model.seen[-1], PDF)
     assert "city: Köln" in str(model.seen[-1].said)
+
+
+def test_a_specialist_gets_the_files_of_this_message_and_no_earlier_ones(receiver, model):
+    receiver.say("see", **receiver.attach("a.jpg", "image/jpeg", PHOTO))
+    model.play(delegate("writer", "Answer the letter."), "Dear Kim", "Done.")
+    receiver.say("answer this", **receiver.attach("b.pdf", "application/pdf", PDF))
+    [specialist] = [seen for seen in model.seen if seen.agent == "writer"]
+    assert (has(specialist, PDF), has(specialist, PHOTO)) == (True, False)
 
 
 @pytest.mark.parametrize("way", ["forget", "retention"])

@@ -36,7 +36,7 @@ def tool(agents: list[Agent]) -> ToolSpec:
                 "agent_id": {"type": "string", "enum": [agent.id for agent in agents]},
                 "message": {
                     "type": "string",
-                    "description": "The whole task. The specialist sees nothing else of this conversation.",
+                    "description": "The whole task. The specialist sees only this and the last message's files.",
                 },
             },
             "required": ["agent_id", "message"],

@@ -271,8 +271,9 @@ class Turn:
             raise
         self._begin_step()
         self._watcher.started(call)
-        # The specialist gets only the task. The user's own session with it is neither read nor changed.
-        last = self._converse([*chain, target], f"{call.step}.", [UserSaid(task)])
+        # The user's own session with the specialist is neither read nor changed.
+        files = history.user_said(self._journal.entries, self._journal.files).files
+        last = self._converse([*chain, target], f"{call.step}.", [UserSaid(task, files)])
         if last.error:
             result = f"{target.id} failed: {last.error.message} (reference {last.error.reference})"
             return Delegation(**call.stored(), to=target.id, ok=False, result=result)
