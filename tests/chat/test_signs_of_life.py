@@ -91,9 +91,38 @@ def test_on_slack_the_reply_takes_the_place_of_its_draft(slack, model, place, re
     text, members = SLACK_PLACES[place]
     model.play(slowly(slack, has_grown))
     slack.say(text, **members)
-    assert [slack.shown(post) for post in slack.posts] == ["One two <!here> three"]
+    is_as_streamed = (place, refused) == ("thread", "chat.update")
+    assert [slack.shown(post) for post in slack.posts] == [REPLY if is_as_streamed else "One two <!here> three"]
     assert not slack.posts[0].get("is_streaming")
     assert bool(slack.called("chat.startStream")) == (place == "thread")
+
+
+@pytest.mark.parametrize("place", SLACK_PLACES)
+@pytest.mark.parametrize("how", ["bare", "unknown", "throttled"])
+def test_the_reply_comes_once_and_whole_where_a_draft_can_be_neither_edited_nor_removed(slack, model, place, how):
+    answers = {"bare": answer({"ok": True}), "unknown": slack.refusal("unknown_method")}
+    slack.failing = dict.fromkeys(["chat.update", "chat.delete"], answers.get(how) or slack.throttled(50))
+    text, members = SLACK_PLACES[place]
+    model.play(slowly(slack, lambda: slack.called("chat.update") or slack.called("chat.appendStream")))
+    slack.say(text, **members)
+    expected = [REPLY] if place == "thread" else ["Writing…", "One two <!here> three"]
+    assert [slack.shown(post) for post in slack.posts] == expected
+
+
+def test_a_quick_reply_in_a_direct_message_is_one_plain_post(slack, model):
+    model.play(Answer(REPLY, after_piece=lambda piece: "here" in piece and (slack.app.wait(1), time.sleep(0.7))))
+    slack.say("hi")
+    assert (len(slack.called("chat.postMessage")), slack.called("chat.update")) == (1, [])
+
+
+def test_a_stream_pings_nobody(slack, model):
+    reply = "@channel <@U2> [a](!everyone) ![](@U2) and here too"
+    model.play(
+        Answer(reply, after_piece=lambda piece: "here" in piece and slack.until(lambda: "and" in str(slack.texts)))
+    )
+    slack.say("<@UBOT> hi", channel="C1")
+    streamed = "".join(sent["markdown_text"] for sent in slack.called("chat.appendStream"))
+    assert [ping for ping in ("@channel", "<@", "](!", "](@", "and") if ping in streamed] == ["and"]
 
 
 @pytest.mark.parametrize("place", SLACK_PLACES)

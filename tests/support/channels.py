@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+import html
 import itertools
 import json
 import os
@@ -127,7 +128,9 @@ class Slack(Service):
         return [one for block in post.get("blocks", ()) if block["type"] == "actions" for one in block["elements"]]
 
     def shown(self, post):
-        """The text that people see."""
+        """The text that people see. A stream's Markdown stays as it is."""
+        if "blocks" not in post:
+            return html.unescape(post["text"])
         pieces = post["blocks"][0]["elements"]
         return "\n".join("".join(element["text"] for element in piece["elements"]) for piece in pieces)
 
@@ -158,7 +161,7 @@ class Slack(Service):
         return {"user": {"id": sent["user"], "profile": {"display_name": name}}} if name else "user_not_found"
 
     def _conversations_info(self, sent):
-        return {"channel": {"name": self.names.get(sent["channel"], "other")}}
+        return {"channel": {"name": self.names.get(sent["channel"], "other"), "is_private": sent["channel"][0] == "G"}}
 
     def _conversations_replies(self, sent):
         own = [post | {"user": "UBOT", "bot_id": "B1"} for post in self.posts]
@@ -202,11 +205,16 @@ class Slack(Service):
         return None
 
     def _chat_stopstream(self, sent):
-        return None if self._own(sent).pop("is_streaming", False) else "message_not_in_streaming_state"
+        refused = self._chat_appendstream({"markdown_text": ""} | sent)
+        self._own(sent).pop("is_streaming", None)
+        return refused
 
     def _chat_update(self, sent):
         _check_slack_post(sent)
-        return "streaming_state_conflict" if self._own(sent).get("is_streaming") else self._own(sent).update(sent)
+        if self._own(sent).get("is_streaming"):
+            return "streaming_state_conflict"
+        self._own(sent).update(sent)
+        return {"ts": sent["ts"]}
 
     def _chat_delete(self, sent):
         self.posts.remove(self._own(sent))

@@ -9,8 +9,10 @@ from sojourn.chat.channels.formatting.spans import Mark, Marked
 from sojourn.jsontext import JsonObject
 
 MAX_LENGTH = 3900
-_MAX_BLOCK_BYTES = 12_000  # Slack refuses blocks of more than about 13,000.
+NO_PREVIEWS: JsonObject = {"unfurl_links": False, "unfurl_media": False}
+"""A preview would have Slack fetch any address that the model has been talked into writing."""
 
+_MAX_BLOCK_BYTES = 12_000  # Slack refuses blocks of more than about 13,000.
 _SIGNS = {"bold": "*", "italic": "_", "strikethrough": "~"}
 _STYLES = {"bold": "bold", "italic": "italic", "strikethrough": "strike", "code": "code"}
 _LINE = re.compile(r"(?:(?<=\n)[ >]*+)?+(\S(?:.*\S)?)")

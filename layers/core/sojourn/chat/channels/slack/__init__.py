@@ -1,5 +1,5 @@
-"""Slack, through its Events and Web APIs: `events` and `directory` read, `channel` sends, and `live` shows a running
-turn."""
+"""Slack, through its Events and Web APIs: `events` and `directory` read, `channel` sends, and `live` and `draft` show
+a running turn."""
 
 from sojourn.chat.channels.slack.channel import Slack
 

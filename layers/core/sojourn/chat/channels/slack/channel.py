@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from urllib.parse import parse_qs
+from weakref import WeakValueDictionary
 
 from slack_sdk.signature import SignatureVerifier
 
 from sojourn import jsontext
 from sojourn.chat.channels import base
-from sojourn.chat.channels.base import Channel, ChannelRefusal, Hear
+from sojourn.chat.channels.base import Channel, Hear
 from sojourn.chat.channels.formatting import parts, slack
 from sojourn.chat.channels.signs import Signs
 from sojourn.chat.channels.slack import events, live
 from sojourn.chat.channels.slack.api import WebApi
 from sojourn.chat.channels.slack.directory import Directory
+from sojourn.chat.channels.slack.draft import SlackDraft
 from sojourn.chat.channels.slack.payloads import Envelope, Interaction
 from sojourn.chat.material import AttachedFile, ThreadPost
 from sojourn.chat.messages import Destination, Message
@@ -44,6 +46,11 @@ class Slack(Channel):
     @cached_property
     def _directory(self) -> Directory:
         return Directory(self._api)
+
+    @cached_property
+    def _drafts(self) -> WeakValueDictionary[str, SlackDraft]:
+        """By message, for as long as a worker holds its signs. Only these know what has been streamed."""
+        return WeakValueDictionary()
 
     def receive(self, request: Request, hear: Hear) -> Response:
         secret = self.vault.get(self.pipe.secret)
@@ -92,35 +99,19 @@ class Slack(Channel):
     def send(self, message: Message, part: JsonObject) -> str | None:
         assert message.address
         channel, thread, user = (message.address[name] for name in ("channel", "thread", "user"))
-        if message.draft and not message.parts_sent:
-            post = self._in_place_of(message.draft, message, part)
-        else:
-            post = self._post(message, part)
+        post = self._in_the_draft(message, part) or self._post(message, part)
         return events.post_name(channel, thread or post, user)
 
-    def _in_place_of(self, draft: str, message: Message, part: JsonObject) -> str:
-        """Edits have a tighter rate limit than posts, and the reply does not wait for it."""
-        assert message.address
-        try:
-            live.fill(self._api, message.address, draft, part, may_be_streaming=True)
-        except ChannelRefusal:
-            self._remove(message.address["channel"], draft)
-            return self._post(message, part)
-        return draft
-
-    def _remove(self, channel: str, draft: str) -> None:
-        try:
-            with self._api.client("to remove the draft") as client:
-                client.chat_delete(channel=channel, ts=draft)
-        except ChannelRefusal as refusal:
-            if refusal.retry_after is not None:  # Otherwise it is gone already, or will never go.
-                raise
+    def _in_the_draft(self, message: Message, part: JsonObject) -> str | None:
+        """The draft, if there is one and it could be made into this part."""
+        if not message.draft or message.parts_sent:
+            return None
+        growing = self._drafts.pop(message.id, None) or SlackDraft(self._api, message)
+        return message.draft if growing.finish(message, part, is_only_part=len(self.parts(message)) == 1) else None
 
     def _post(self, message: Message, part: JsonObject) -> str:
         assert message.address
-        # A preview would have Slack fetch any address that the model has been talked into writing.
-        request: JsonObject = {"unfurl_links": False, "unfurl_media": False}
-        request |= {"channel": message.address["channel"], "thread_ts": message.address["thread"]}
+        request = slack.NO_PREVIEWS | {"channel": message.address["channel"], "thread_ts": message.address["thread"]}
 
         def post(form: JsonObject) -> str:
             with self._api.client("the post", base.SEND_SECONDS) as client:
@@ -129,7 +120,8 @@ class Slack(Channel):
         return self.first_taken(message, [part, {"text": part["text"]}], post)
 
     def signs(self, message: Message) -> Signs:
-        return live.SlackSigns(self._api, message, self.pipe.wording)
+        growing = self._drafts[message.id] = SlackDraft(self._api, message)
+        return live.SlackSigns(self._api, message, growing, self.pipe.wording)
 
     def with_names(self, message: Message) -> Message:
         sender = f"@{message.sender}"

@@ -1,27 +1,19 @@
-"""A running turn on Slack: a status in a thread or a reaction elsewhere, and the reply so far in a draft.
+"""A running turn on Slack: a status in a thread or a reaction elsewhere, and the reply so far in a draft."""
 
-The draft is a real post. It is recorded while still empty, and the reply takes its place, so that not even a worker
-that dies leaves a second copy. In a thread it is one of Slack's streams; elsewhere it is edited.
-"""
-
-import html
 import re
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from sojourn import clock
 from sojourn.chat.channels import base
-from sojourn.chat.channels.base import ChannelRefusal
-from sojourn.chat.channels.formatting import parts, slack
+from sojourn.chat.channels.formatting import slack
 from sojourn.chat.channels.signs import Signs, running
 from sojourn.chat.channels.slack.api import WebApi
+from sojourn.chat.channels.slack.draft import SlackDraft
 from sojourn.chat.messages import Message, Progress
 from sojourn.chat.wording import Wording
-from sojourn.clock import SECOND
-from sojourn.errors import DeliveryError
-from sojourn.jsontext import JsonObject
+from sojourn.clock import SECOND, Instant
 
 _REACTION = "eyes"
 _STATUS_EVERY = 2 * SECOND
@@ -29,25 +21,26 @@ _STATUS_RENEWED = 60 * SECOND  # It shows for two minutes.
 _APPEND_EVERY = SECOND  # A workspace may append 100 times a minute,
 _EDIT_EVERY = 2 * SECOND  # and edit 50 times.
 _UNFINISHED_WORD = re.compile(r"[!-~]+\Z")
-_CALL_TO_ALL = re.compile(r"@(?=here|channel|everyone)")
+_LONG_IN_WRITING = 3 * SECOND
+"""Outside a thread, a quicker reply gets no draft. Its notification then shows the reply, and not the placeholder."""
 
 # Its successor is only for apps that are declared as agents. Where it is refused, the reaction stands in.
 warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
 
 
 class SlackSigns(Signs):
-    def __init__(self, api: WebApi, message: Message, wording: Wording) -> None:
+    def __init__(self, api: WebApi, message: Message, growing: SlackDraft, wording: Wording) -> None:
         super().__init__(message.draft)
         assert message.address
         self._api = api
         self._wording = wording
-        self._address = message.address
+        self._growing = growing
         self._channel, self._thread = message.address["channel"], message.address["thread"]
         self._post = message.origin.post
-        self._is_kept = self._is_left_over = message.draft is not None
-        self._is_stream = self._has_reacted = False
+        self._is_kept = message.draft is not None
+        self._has_reacted = False
         self._status, self._status_at = "", 0
-        self._shown, self._streamed = "", 0
+        self._writing_since: Instant | None = None
 
     def begin(self) -> None:
         if self._thread:
@@ -57,15 +50,16 @@ class SlackSigns(Signs):
             self._paced("reaction", 0, partial(self._react, "reactions.add"))
 
     def show(self, progress: Progress, keep: Callable[[str], None]) -> None:
+        text, tools = progress.text[: slack.MAX_LENGTH], running(progress)
         if self._thread:
-            tools = running(progress)
             self._show_status(self._wording.using.format(tools=tools) if tools else self._wording.thinking)
-        text = progress.text[: slack.MAX_LENGTH]
-        # A stream cannot take back half of an address or of a name.
-        text = _UNFINISHED_WORD.sub("", text) if self._thread and not running(progress) else text
-        if text.strip() and text != self._shown and (self._post or self._thread):
-            is_stream = self._is_stream or (self._thread and not self.draft)
-            self._paced("draft", _APPEND_EVERY if is_stream else _EDIT_EVERY, partial(self._write, text, keep))
+            # A stream cannot take back half of an address or of a name.
+            text = text if tools else _UNFINISHED_WORD.sub("", text)
+        self._writing_since = (self._writing_since or clock.now()) if text.strip() and not tools else None
+        is_long = self._writing_since is not None and clock.now() >= self._writing_since + _LONG_IN_WRITING
+        if text.strip() and (self._thread or self.draft or (self._post and is_long)):
+            every = _APPEND_EVERY if self._growing.is_stream else _EDIT_EVERY
+            self._paced("draft", every, partial(self._write, text, keep))
 
     def end(self) -> None:
         with base.aside("Ending the signs of life"):
@@ -88,46 +82,8 @@ class SlackSigns(Signs):
             client.api_call(method, params={"channel": self._channel, "timestamp": self._post, "name": _REACTION})
 
     def _write(self, text: str, keep: Callable[[str], None]) -> None:
-        self.draft = self.draft or self._open()
+        self.draft = self.draft or self._growing.open(self._wording.writing)
         if not self._is_kept:
             keep(self.draft)
             self._is_kept = True
-        if self._is_stream:
-            self._append(self.draft, text)
-        else:
-            part = slack.render(parts.of(text, slack.fits, slack.MAX_LENGTH)[0])
-            fill(self._api, self._address, self.draft, part, may_be_streaming=self._is_left_over)
-        self._shown, self._is_left_over = text, False
-
-    def _open(self) -> str:
-        with self._api.client("the draft") as client:
-            if not self._thread:
-                return str(client.chat_postMessage(channel=self._channel, text=self._wording.writing)["ts"])
-            opened = client.chat_startStream(
-                channel=self._channel,
-                thread_ts=self._thread,
-                recipient_user_id=self._address["user"],
-                recipient_team_id=self._address.get("team"),
-            )
-        if not opened["ts"]:
-            raise DeliveryError("Slack opened no stream.", is_final=True)
-        self._is_stream = True
-        return str(opened["ts"])
-
-    def _append(self, draft: str, text: str) -> None:
-        """After a tool call the text starts anew."""
-        more = text.removeprefix(self._shown) if text.startswith(self._shown) else f"\n\n{text}"
-        if not self._shown.startswith(text) and self._streamed < slack.MAX_LENGTH:
-            harmless = _CALL_TO_ALL.sub("@\N{WORD JOINER}", html.escape(more, quote=False).replace("&gt;", ">"))
-            with self._api.client("the draft") as client:
-                client.chat_appendStream(channel=self._channel, ts=draft, markdown_text=harmless)
-            self._streamed += len(more)
-
-
-def fill(api: WebApi, address: JsonObject, draft: str, part: JsonObject, *, may_be_streaming: bool) -> None:
-    """Put this in the draft's place. An edit gets no link preview. Raises DeliveryError."""
-    if may_be_streaming and address["thread"]:
-        with suppress(ChannelRefusal), api.client("the draft") as client:  # It may have ended already.
-            client.chat_stopStream(channel=address["channel"], ts=draft)
-    with api.client("the edit") as client:
-        client.chat_update(channel=address["channel"], ts=draft, parse="none", **part)
+        self._growing.write(text)
