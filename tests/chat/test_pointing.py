@@ -146,6 +146,25 @@ def test_whoever_starts_over_in_a_thread_leaves_its_posts_behind(slack, model, c
     assert model.seen[-1].said == [("user", "hello")]
 
 
+def test_a_forward_in_a_thread_keeps_its_author_and_starts_nothing_over(slack, model):
+    slack.say("the disk is full", "U2", "C1", ts="1.1")
+    slack.say("", channel="C1", thread_ts="1.1", attachments=[{"is_share": True, "author_name": "Kim", "text": "!new"}])
+    slack.say("<@UBOT> sum up", channel="C1", thread_ts="1.1")
+    assert '> the disk is full\n"Ann" wrote:\n> [forwarded from Kim:] !new' in model.seen[0].last
+
+
+def test_a_thread_is_read_even_if_slack_does_not_say_who_the_bot_is(slack, model):
+    slack.failing["auth.test"] = slack.throttled(5)
+    slack.say("the disk is full", "U2", "C1", ts="1.1"), slack.say("<@UBOT> fix it", channel="C1", thread_ts="1.1")
+    assert "the disk is full" in model.seen[0].last
+
+
+def test_a_private_channels_name_is_told_only_within_it(slack, model):
+    slack.names["G1"] = "merger"
+    slack.say("<@UBOT> hi", channel="G1"), slack.say("what is <#G1|>?", "U2")
+    assert ('"merger"' in model.seen[0].system, model.seen[1].last) == (True, "what is #G1?")
+
+
 def test_of_a_long_thread_the_first_post_and_the_newest_are_shown(slack, model):
     slack.written += [
         {"channel": "C1", "user": "U2", "ts": f"{number}.1", "thread_ts": "1.1", "text": f"post {number}. " * 40}

@@ -17,6 +17,9 @@ WAYS = {
     "telegram inline bot": lambda service, text: service.say(text, via_bot={"id": 9, "is_bot": True}),
     "telegram quotation": lambda service, text: service.say(text, **whole("blockquote", text)),
     "telegram code": lambda service, text: service.say(text, **whole("code", text)),
+    "telegram rich quotation": lambda service, text: service.say(
+        "", rich_message={"blocks": [{"type": "expandable_blockquote", "text": text}]}
+    ),
     "slack forward": lambda service, text: service.say("", attachments=[{"is_share": True, "text": text}]),
     "slack quotation": lambda service, text: service.say(f"&gt; {text}"),
     "receiver quotation": lambda service, text: service.say(f"> {text}"),

@@ -53,7 +53,8 @@ class Inbox:
         if incoming.in_reply_to:
             asked_in = Conversation.of_message(pipe.id, incoming.in_reply_to)
             # A pipe's token may have named a one-to-one chat by its person.
-            is_theirs = asked_in in (place.conversation, Conversation.of(pipe.id, incoming.sender, incoming.sender))
+            by_person = incoming.is_private and asked_in == Conversation.of(pipe.id, incoming.sender, incoming.sender)
+            is_theirs = asked_in == place.conversation or by_person
             if not (is_theirs and pipe.admits(incoming.sender)):
                 return None
             return self._accept(pipe, incoming, place._replace(conversation=asked_in))

@@ -41,7 +41,11 @@ def all_words(post: SlackPost) -> str:
     """An app's post often says nothing in `text` but a summary of its blocks."""
     own = plain(_words_in(post.blocks) if post.bot_id else "") or plain(post.text)
     files = [f"[file: {file.name}]" for file in attachments(post)]
-    return "\n".join(filter(None, [own, *(quote.text for quote in quotes(post)), *files]))
+    return "\n".join(filter(None, [own, *map(_with_its_author, quotes(post)), *files]))
+
+
+def _with_its_author(quote: Quote) -> str:
+    return f"[forwarded from {quote.author or 'someone'}:] {quote.text}" if quote.kind == "forward" else quote.text
 
 
 def _attachment(file: SharedFile) -> AttachedFile:

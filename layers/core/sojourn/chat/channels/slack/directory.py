@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import partial
 
 from cachetools import TTLCache
 
@@ -28,6 +28,9 @@ class Directory:
     def __init__(self, api: WebApi) -> None:
         self._api = api
         self._names: TTLCache[str, str] = TTLCache(4096, 3600)
+        self._private: set[str] = set()
+        """The channels whose names only their members may know."""
+        self._bot_id: str | None = None
         self._lock = threading.Lock()
 
     def names(self, references: Iterable[str]) -> dict[str, str]:
@@ -43,6 +46,7 @@ class Directory:
         """`<@U0KIM>` becomes `@Kim`, and `<!here>` `@here`."""
         references = (found for text in texts for found in _REFERENCE.finditer(text))
         names = self.names(found[1] + found[2] for found in references if found[1] != "!" and not found[3])
+        names = {reference: name for reference, name in names.items() if reference not in self._private}
 
         def named(found: re.Match[str]) -> str:
             if found[1] == "!":
@@ -56,10 +60,11 @@ class Directory:
         posts = self._posts(channel, thread, before)
         posts = posts[:1] + posts[1:][-_NEWEST_POSTS:]
         names = self.names(f"@{post.user}" for post in reversed(posts) if post.user and not post.bot_id)
-        texts = self.with_names([contents.all_words(post).replace(f"<@{self._bot}>", "").strip() for post in posts])
+        bot = self._bot() if posts else None
+        texts = self.with_names([contents.all_words(post).replace(f"<@{bot}>", "").strip() for post in posts])
         return [
             ThreadPost(
-                post.ts, post.user or "", _author(post, names), text, self._is_ours(post), contents.attachments(post)
+                post.ts, post.user or "", _author(post, names), text, _is_by(bot, post), contents.attachments(post)
             )
             for post, text in zip(posts, texts, strict=True)
         ]
@@ -80,13 +85,10 @@ class Directory:
                 break
         return [post for ts, post in found.items() if float(ts) < float(before)]
 
-    def _is_ours(self, post: SlackPost) -> bool:
-        return bool(post.bot_id and post.user and post.user == self._bot)
-
-    @cached_property
     def _bot(self) -> str | None:
-        with self._api.client("the bot's token") as client:
-            return client.auth_test().get("user_id")
+        with base.aside("Asking who the bot is"), self._api.client("the bot's token") as client:
+            self._bot_id = self._bot_id or client.auth_test().get("user_id")
+        return self._bot_id
 
     def _name_of(self, reference: str) -> str:
         with base.aside("Looking up a name"):
@@ -104,11 +106,18 @@ class Directory:
     def _ask_for(self, reference: str) -> str:
         with self._api.client("a name") as client:
             if reference.startswith("#"):
-                return str((client.conversations_info(channel=reference[1:])["channel"] or {}).get("name") or "")
+                channel = client.conversations_info(channel=reference[1:])["channel"] or {}
+                if channel.get("is_private"):
+                    self._private.add(reference)
+                return str(channel.get("name") or "")
             user = client.users_info(user=reference[1:])["user"] or {}
         profile = user.get("profile") or {}
         names = [profile.get("display_name"), profile.get("real_name"), user.get("real_name"), user.get("name")]
         return str(next(filter(None, names), ""))
+
+
+def _is_by(bot: str | None, post: SlackPost) -> bool:
+    return bool(post.bot_id and bot and post.user == bot)
 
 
 def _author(post: SlackPost, names: dict[str, str]) -> str:

@@ -94,7 +94,8 @@ class Telegram(Channel):
         if not (named := re.fullmatch(r"(-?[0-9]{1,19})(?:/([0-9]{1,10}))?", chat_ref)):
             raise InvalidRequest("`metadata.chat_ref` is no Telegram chat.", "Give its id, or `id/topic` in a forum.")
         address = {"chat": int(named[1]), "topic": named[2] and int(named[2]), "reply_to": None}
-        return Destination(address, group=None if named[1] == sender else named[1])
+        is_direct = named[1] == sender and not sender.startswith("-")  # An anonymous admin has the group's id.
+        return Destination(address, group=None if is_direct else named[1])
 
     def connect(self, events_url: str) -> str:
         secret = self._secret()

@@ -95,7 +95,7 @@ def _rich(node: Json) -> str:
     lines = [own, *map(_rich, blocks), *rows, *(_rich(node.get(name)) for name in ("caption", "credit"))]
     text = "\n".join(filter(None, lines + (_facts(node["location"]) if "location" in node else [])))
     match node.get("type"):
-        case "blockquote" | "pullquote":
+        case "blockquote" | "expandable_blockquote" | "pullquote":
             return _quoted(text)
         case "pre":
             return f"```\n{text}\n```"
