@@ -4,10 +4,14 @@ import os
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sojourn.errors import ConfigError
 from sojourn_client import client
 from sojourn_client.transport import http_client
+
+if TYPE_CHECKING:
+    from sojourn_local.embedded import Started
 
 # No stranger can reach such a stack, so the data may be as large as its owner's memory allows.
 _ROOMY = {"SOJOURN_MAX_RECORDS": "1000000", "SOJOURN_MAX_DATA_BYTES": str(64 * 2**20)}
@@ -28,8 +32,8 @@ def server_at_hand() -> str | None:
     return client.LOCAL_URL if is_ours else None
 
 
-def running(scenario: Path | None = None, *, calls: int = 0) -> AbstractContextManager[str]:
-    """Gives the stack's address. Its sandboxes have room for runs of so many `calls`, and are gone at the end."""
+def running(scenario: Path | None = None, *, calls: int = 0) -> "AbstractContextManager[Started]":
+    """Its sandboxes have room for runs of so many `calls`, and are gone at the end."""
     if find_spec("waitress") is None:
         raise ConfigError(
             "No server is running, and Sojourn needs the extra `local` to do without one. "
@@ -38,7 +42,7 @@ def running(scenario: Path | None = None, *, calls: int = 0) -> AbstractContextM
     from sojourn_local import embedded
 
     settings = _ROOMY | {"SOJOURN_MAX_CALLS": str(max(_FEWEST_CALLS, 2 * calls))}
-    return embedded.running(scenarios={scenario_id(scenario): scenario} if scenario else None, environment=settings)
+    return embedded.started(scenarios={scenario_id(scenario): scenario} if scenario else None, environment=settings)
 
 
 def is_folder(scenario: str | Path | None) -> bool:

@@ -35,7 +35,7 @@ def _sojourn_stacks() -> Iterator[Callable[[Path | None], Client]]:
 
         @cache
         def client_for(folder: Path | None) -> Client:
-            return held.enter_context(Client(held.enter_context(own_stack.running(folder)), api_key=""))
+            return held.enter_context(Client(held.enter_context(own_stack.running(folder)).url, api_key=""))
 
         yield client_for
 

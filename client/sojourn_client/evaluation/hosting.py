@@ -41,10 +41,11 @@ def hosted(loaded: Loaded[Suite], where: Whereabouts) -> Iterator[Hosted]:
         if folder:
             arguments["scenario"] = own_stack.scenario_id(folder)
         url = None if folder or where.own_stack else where.url or own_stack.server_at_hand()
-        api_key = where.api_key if url else ""
-        url = url or held.enter_context(own_stack.running(folder, calls=suite.max_calls or DEFAULT_MAX_CALLS))
+        api_key, network = where.api_key if url else "", None
+        if not url:
+            url, network = held.enter_context(own_stack.running(folder, calls=suite.max_calls or DEFAULT_MAX_CALLS))
         client = held.enter_context(Client(url, api_key=api_key))
-        impatient_client = held.enter_context(Client(url, api_key=api_key, attempts=1))
+        impatient_client = held.enter_context(Client(url, api_key=api_key, attempts=1, network=network))
         yield Hosted(client.create_sandbox(**arguments), client, impatient_client)
 
 

@@ -48,8 +48,9 @@ class LiveTurn(Watcher):
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._ticking:
-            self._is_over.set()
+        self._is_over.set()
+        with self._ticking:  # A tick that is under way ends first.
+            pass
 
     def listener(self, *, is_for_user: bool) -> OnText:
         def hear(so_far: str) -> None:
@@ -79,7 +80,8 @@ class LiveTurn(Watcher):
     def _tick(self) -> None:
         try:
             self._is_stopped = self._is_stopped or self._conversations.is_stopped(self._message)
-            self._show(Progress(self._text, tuple(self._steps.values())))
+            if not self._is_over.is_set():  # Or the reply would wait for a view that it replaces.
+                self._show(Progress(self._text, tuple(self._steps.values())))
         except Exception as error:
             logs.report("A turn's progress could not be shown", error)
 
