@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from werkzeug.wrappers import Response
 
 from tests.chat.test_retries import Killed
 from tests.support.app import MINUTE
@@ -107,6 +108,22 @@ def test_the_reply_comes_once_and_whole_where_a_draft_can_be_neither_edited_nor_
     slack.say(text, **members)
     expected = [REPLY] if place == "thread" else ["Writing…", "One two <!here> three"]
     assert [slack.shown(post) for post in slack.posts] == expected
+
+
+@pytest.mark.parametrize("channel", ["slack", "telegram"])
+@pytest.mark.parametrize(
+    "body", ['{"ok": true}', '{"ok": true, "channel": "C1", "user": "bot"}', '{"ok": false}', "Not Found", "true"]
+)
+def test_a_service_that_can_only_post_gets_the_reply_once(app, model, request, channel, body):
+    service = request.getfixturevalue(channel)
+    known = service._take
+    service._take = lambda sent, method, arguments: (
+        known(sent, method, arguments) if method == service.posting else Response(body, content_type="application/json")
+    )
+    model.play(slowly(service, lambda: service.called("chat.startStream") or service.called("sendMessageDraft")))
+    service.say("<@UBOT> thank <@U2>", channel="C1", thread_ts="1.1") if channel == "slack" else service.say("hi")
+    app.wait(2 * MINUTE), app.work()
+    assert [text.count("three") for text in service.texts] == [1]
 
 
 def test_a_quick_reply_in_a_direct_message_is_one_plain_post(slack, model):

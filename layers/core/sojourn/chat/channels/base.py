@@ -139,11 +139,13 @@ def pressed(value: str) -> tuple[str, str] | None:
 
 @contextmanager
 def aside(what: str) -> Iterator[None]:
-    """For what may fail without anyone being the worse off."""
+    """For what the reply can do without, even if the service answers in a shape that nobody expects."""
     try:
         yield
     except DeliveryError as error:
         logs.report(f"{what} failed", error, cause=str(error))
+    except Exception as error:
+        logs.report(f"{what} failed", error)
 
 
 def post_json(

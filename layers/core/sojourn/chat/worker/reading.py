@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sojourn import logs
 from sojourn.agent.entries import KeptFile, Material, ModelCall
 from sojourn.agent.journal import Journal
 from sojourn.agent.models.files import MAX_TEXT_LENGTH, is_text
@@ -26,7 +25,7 @@ from sojourn.chat.plain_text import as_code
 from sojourn.chat.wording import Wording
 from sojourn.chat.worker import for_the_model
 from sojourn.chat.worker.turn_log import TurnLog
-from sojourn.errors import DeliveryError, SessionFinished, SessionNotFound
+from sojourn.errors import SessionFinished, SessionNotFound
 from sojourn.timeouts import all_at_once
 
 
@@ -38,13 +37,10 @@ class MaterialReader:
         """A message that is only text leaves no entry."""
         wording, notices = channel.pipe.wording, []
         blocks = [for_the_model.quoted(quote) for quote in message.quoted if not _is_known(quote, message, log.journal)]
-        try:
-            posts = for_the_model.unseen(channel.thread_before(message), message, log.message_ids)
-        except DeliveryError as error:
-            logs.report("A thread could not be read", error, cause=str(error))
-            posts = ()
-            if not log.journal.earlier:
-                blocks, notices = [for_the_model.NO_THREAD, *blocks], [wording.thread_not_read]
+        thread = _thread_before(channel, message)
+        if thread is None and not log.journal.earlier:
+            blocks, notices = [for_the_model.NO_THREAD, *blocks], [wording.thread_not_read]
+        posts = for_the_model.unseen(thread or (), message, log.message_ids)
         blocks = [for_the_model.thread(posts), *blocks] if posts else blocks
 
         kept = []
@@ -125,6 +121,12 @@ def answer_to_unreadable(message: Message, wording: Wording) -> str:
 def not_read(attachment: AttachedFile, obstacle: Obstacle, wording: Wording) -> str:
     causes = {"kind": wording.file_not_read, "size": wording.file_too_large, "lost": wording.file_lost}
     return _told(causes[obstacle], attachment)
+
+
+def _thread_before(channel: Channel, message: Message) -> Sequence[ThreadPost] | None:
+    with aside("Reading a thread"):
+        return channel.thread_before(message)
+    return None
 
 
 def _told(sentence: str, attachment: AttachedFile) -> str:
