@@ -18,6 +18,7 @@ from sojourn.agent.entries import (
     ModelOutcome,
     Question,
     Step,
+    Summary,
     ToolResult,
     ToolStarted,
     ToolStep,
@@ -80,6 +81,8 @@ class Turn:
         self._steps = count(1 + len(journal.all(ModelCall)) + len(journal.all(ToolResult)))
         self._files: dict[str, tuple[File, ...]] = {}
         """By step, the images and PDFs of tool results. They are too large for the journal."""
+        self._exchanges: dict[int, list[history.Exchange]] = {}
+        """The earlier turns as every prompt repeats them, by how far the summary reaches."""
         self._fault: BaseException | None = None
         """What ended one of several calls that run at once. The others then start nothing more."""
 
@@ -111,13 +114,18 @@ class Turn:
 
     def _summarise(self, agent: Agent, said: list[Said], budget: int) -> bool:
         """Replace the oldest turns, if the prompt is over this budget and there are any."""
-        summary = history.latest_summary(self._journal)
-        earlier = history.exchanges(self._journal, summary)
+        summary, earlier = self._before()
         if oldest := history.overflow(earlier, self._prompt([agent], said), budget):
             self._watcher.check()
             ask = partial(self._models.ask, agent, on_text=self._watcher.listener(is_for_user=False))
             self._journal.record(summaries.summarise(ask, summary, oldest, agent.context_tokens))
         return bool(oldest)
+
+    def _before(self) -> tuple[Summary | None, list[history.Exchange]]:
+        summary = history.latest_summary(self._journal)
+        if (through := summary.through if summary else 0) not in self._exchanges:
+            self._exchanges[through] = history.exchanges(self._journal, summary)
+        return summary, self._exchanges[through]
 
     def _converse(self, chain: list[Agent], within: str, said: list[Said]) -> ModelCall:
         """Let the last agent of the chain call tools until it answers, or its model fails.
@@ -162,9 +170,7 @@ class Turn:
     def _prompt(self, chain: list[Agent], said: list[Said]) -> Prompt:
         agent, targets = chain[-1], self._targets(chain)
         if len(chain) == 1:
-            summary = history.latest_summary(self._journal)
-            earlier = history.exchanges(self._journal, summary)
-            said = [*history.context_of(summary, earlier, self._journal), *said]
+            said = [*history.context_of(*self._before(), self._journal), *said]
         tools = [tool.spec for tool in self._toolbox.of(agent).values()]
         system = f"{agent.translations.get(self._briefing.locale, agent.prompt)}\n\n{self._briefing.note}"
         system += f"\n\n{own}" if (own := self._briefing.own_notes.get(agent.id)) else ""

@@ -38,10 +38,12 @@ def matches(path: str, index: Iterable[Listed]) -> dict[str, PathMatch]:
     segments = _segments(path)
     best: dict[str, PathMatch] = {}
     for name, method, template in index:
-        if method is None or template is None or abs(template.count("/") - len(segments)) > 1:
+        if method is None or template is None:
             continue
         # Some documents tell two operations on one path apart by a made-up ending. The plain one answers here.
         plain = template.partition("#")[0].partition("?")[0]
+        if not path.startswith(plain.partition("{")[0].removesuffix("/")):
+            continue  # As nearly all do, of up to 500 for each request.
         parts = _segments(plain)
         if len(parts) == len(segments) and (values := _values_in(segments, parts)) is not None:
             rank = (*(len(PATH_ARGUMENT.sub("", part)) for part in parts), plain == template)
