@@ -8,6 +8,7 @@ import json
 import os
 import re
 import subprocess
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,12 +16,14 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
+from sojourn import aws
 from sojourn_client import Client
 from sojourn_client.cli.main import main
 from sojourn_local import sam_local
 from sojourn_local.template import ROOT
 from tests.deployment.conftest import SAM
 from tests.deployment.runtime import Instance, runtime_alone
+from tests.sandbox.uploads.test_workbooks import xlsx
 from tests.support.app import TEMPLATE, TOKEN
 from tests.support.server import bearer
 
@@ -41,16 +44,28 @@ def local(build, moto_endpoint, tmp_path_factory):
         for name, config in started["functions"].items():
             functions[name].config = config
         http = stack.enter_context(httpx2.Client(base_url=started["url"], timeout=120))
-        yield SimpleNamespace(url=started["url"], http=http, functions=functions)
+        yield SimpleNamespace(url=started["url"], http=http, functions=functions, endpoint=moto_endpoint)
 
 
 def invoke(local, function):
     """On the file that `make sam-local-invoke` picks."""
     name = re.sub(r"(?<=.)(?=[A-Z])", "_", function).lower()
     instance = local.functions[function]
-    result = instance.invoke(json.loads((ROOT / "events" / f"{name}.json").read_text()))
+    event = json.loads((ROOT / "events" / f"{name}.json").read_text())
+    if function == "AgentWorker":
+        event["Records"][0]["receiptHandle"] = a_real_receipt(local)
+    result = instance.invoke(event)
     assert "ERROR" not in instance.log.read_text()
     return result
+
+
+def a_real_receipt(local):
+    """The worker renews its hold on the message, which a queue grants only for a receipt of its own."""
+    sqs = aws.storage_client("sqs", local.endpoint)
+    queue = {"QueueUrl": local.functions["AgentWorker"].config["variables"]["SOJOURN_QUEUE_URL"]}
+    name = uuid.uuid4().hex
+    sqs.send_message(**queue, MessageBody="{}", MessageGroupId=name, MessageDeduplicationId=name)
+    return sqs.receive_message(**queue)["Messages"][0]["ReceiptHandle"]
 
 
 @pytest.mark.parametrize("trigger", TEMPLATE.triggers(), ids=lambda trigger: f"{trigger.function}-{trigger.kind}")
@@ -84,6 +99,15 @@ def test_a_sandbox_answers_at_the_addresses_that_it_hands_out(local):
     before = local.http.get(f"{addresses[2]}/data/Städte & Orte?seq=0", headers=bearer(made["token"]))
     assert before.json()["records"] == [{"id": 1, "record": {"id": 1, "name": "Köln"}}]
     assert [local.http.get(address).status_code for address in ("/", made["viewer_url"])] == [200, 200]
+
+
+def test_the_built_function_reads_a_workbook_and_an_api_document(local):
+    workbook = xlsx(towns=[["id", "name"], [1, "Aby"]])
+    made = local.http.post("/v1/sandboxes", files={"file": ("towns.xlsx", workbook)}).json()
+    assert made["collections"]["towns"]["count"] == 1
+    document = (ROOT / "examples" / "library.yaml").read_bytes()
+    twin = local.http.post("/v1/sandboxes", files={"file": ("library.yaml", document)}).json()
+    assert local.http.get(f"{twin['api_url']}/books").status_code == 200
 
 
 def test_a_pipe_checks_its_token_and_queues_a_message(local):
