@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from werkzeug.wrappers import Response
 
-from sojourn.agent.models.types import AgentSaid, File, ToolCall, ToolSaid, ToolSpec, UserSaid
+from sojourn.agent.models.types import AgentSaid, PromptFile, ToolCall, ToolSaid, ToolSpec, UserSaid
 from sojourn.errors import ContextOverflow, ModelError, ModelOutage
 from tests.support.model_protocols import PROTOCOLS, signature
 from tests.support.model_server import Answer, failure, use
@@ -19,7 +19,7 @@ BOTH_WAYS = pytest.mark.parametrize("streamed", [False, True])
 
 LOOK = ToolSpec("look", "Look it up.", {"type": "object", "properties": {"thing": {"type": "string"}}})
 AT_ITS_LIMIT = {"openai": "length", "responses": "max_output_tokens", "google": "MAX_TOKENS"}
-PHOTO, LETTER = File("a.png", "image/png", b"\x89PNG pix"), File("b.pdf", "application/pdf", b"%PDF word")
+PHOTO, LETTER = PromptFile("a.png", "image/png", b"\x89PNG pix"), PromptFile("b.pdf", "application/pdf", b"%PDF word")
 
 
 def holds(seen, file):
@@ -156,7 +156,10 @@ def test_a_prompt_that_is_too_long_is_told_from_other_refusals(ask, model):
 
 
 def test_images_and_pdfs_go_as_they_are_and_other_files_as_text(ask, model):
-    others = File("c.csv", "text/csv; charset=utf-8", "Město,1".encode()), File("d.zip", "application/zip", b"PK")
+    others = (
+        PromptFile("c.csv", "text/csv; charset=utf-8", "Město,1".encode()),
+        PromptFile("d.zip", "application/zip", b"PK"),
+    )
     ask(UserSaid("", (PHOTO, LETTER, *others)))
     [seen] = model.seen
     assert (holds(seen, PHOTO), holds(seen, LETTER)) == (True, True)

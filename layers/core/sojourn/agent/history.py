@@ -21,8 +21,8 @@ from sojourn.agent.entries import (
 from sojourn.agent.journal import Journal
 from sojourn.agent.models.types import (
     AgentSaid,
-    File,
     Prompt,
+    PromptFile,
     Said,
     ToolCall,
     ToolSaid,
@@ -127,7 +127,7 @@ def transcript(before: Summary | None, oldest: Sequence[Exchange]) -> str:
     return "\n\n".join(lines + [_transcribed(said) for exchange in oldest for said in exchange.said])
 
 
-def user_said(turn: Sequence[TurnEntry], files: Mapping[str, File]) -> UserSaid:
+def user_said(turn: Sequence[TurnEntry], files: Mapping[str, PromptFile]) -> UserSaid:
     """The turn's message, after what it points at."""
     [message] = (entry for entry in turn if isinstance(entry, UserMessage))
     text = _SCHEDULED * message.scheduled + message.text
@@ -151,7 +151,7 @@ def _was_rejected(turn: Sequence[TurnEntry]) -> bool:
     return isinstance(turn[-1], TurnFailure) and turn[-1].forget
 
 
-def _whole_turn(turn: Sequence[TurnEntry], files: Mapping[str, File]) -> Iterator[Said]:
+def _whole_turn(turn: Sequence[TurnEntry], files: Mapping[str, PromptFile]) -> Iterator[Said]:
     """Without the inner steps of delegations, and with a result for every tool call, however the turn ended."""
     if _was_rejected(turn):
         if _already_called(turn):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from sojourn.agent.entries import Approval, Material, Question, Step, ToolResult, ToolStarted, TurnEntry, UserMessage
-from sojourn.agent.models.types import File
+from sojourn.agent.models.types import PromptFile
 from sojourn.storage.table import Key
 
 E = TypeVar("E", bound=TurnEntry)
@@ -33,7 +33,7 @@ class Journal:
         self.earlier = earlier
         self.entries = list(entries)
         """This turn's, from the user's message on."""
-        self.files: dict[str, File] = {}
+        self.files: dict[str, PromptFile] = {}
         """By id, the content of those files of this turn and earlier ones that the model is to see."""
         self._log = log
         self._lock = threading.Lock()

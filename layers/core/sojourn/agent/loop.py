@@ -26,7 +26,7 @@ from sojourn.agent.entries import (
 )
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
-from sojourn.agent.models.types import DELEGATE, File, Prompt, Said, ToolCall, UserSaid, tokens_in
+from sojourn.agent.models.types import DELEGATE, Prompt, PromptFile, Said, ToolCall, UserSaid, tokens_in
 from sojourn.agent.spending import cost
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.agent.watcher import Watcher
@@ -79,7 +79,7 @@ class Turn:
         self._watcher = watcher or Watcher()
         self._max_steps = max_steps
         self._steps = count(1 + len(journal.all(ModelCall)) + len(journal.all(ToolResult)))
-        self._files: dict[str, tuple[File, ...]] = {}
+        self._files: dict[str, tuple[PromptFile, ...]] = {}
         """By step, the images and PDFs of tool results. They are too large for the journal."""
         self._exchanges: dict[int, list[history.Exchange]] = {}
         """The earlier turns as every prompt repeats them, by how far the summary reaches."""

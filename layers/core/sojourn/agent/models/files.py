@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from sojourn.agent.models.types import AgentSaid, File, Prompt, Said, clipped
+from sojourn.agent.models.types import AgentSaid, Prompt, PromptFile, Said, clipped
 from sojourn.errors import ContextOverflow, ModelError
 
 IMAGES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
@@ -48,7 +48,7 @@ def _as_text(said: Said, keep: Collection[str]) -> Said:
     return replace(said, text="\n\n".join(filter(None, lines)), files=kept)
 
 
-def _described(file: File) -> str:
+def _described(file: PromptFile) -> str:
     if is_text(file.media_type):
         return f"[The file {file.name}:]\n{clipped(text_of(file.data), MAX_TEXT_LENGTH)}\n[End of {file.name}]"
     return f"[The file {file.name} ({file.media_type}) was attached, but you cannot read it. Say so if it matters.]"

@@ -47,7 +47,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class File:
+class PromptFile:
     """An image, a PDF or a text file. A model that cannot read it gets a line that says so."""
 
     name: str
@@ -58,7 +58,7 @@ class File:
 @dataclass(frozen=True)
 class UserSaid:
     text: str
-    files: tuple[File, ...] = ()
+    files: tuple[PromptFile, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class ToolSaid:
     call_id: str
     text: str
     is_error: bool = False
-    files: tuple[File, ...] = ()
+    files: tuple[PromptFile, ...] = ()
 
 
 Said = UserSaid | AgentSaid | ToolSaid
@@ -158,7 +158,7 @@ def _tokens_of(*values: Json) -> int:
     return _TOKENS_AROUND_A_MESSAGE + len(jsontext.dump(values)) // 3
 
 
-def _tokens_of_file(file: File) -> int:
+def _tokens_of_file(file: PromptFile) -> int:
     if file.media_type.startswith("image/"):
         return _TOKENS_OF_AN_IMAGE
     # Most of a PDF's bytes are fonts and pictures.

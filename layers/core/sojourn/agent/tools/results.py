@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sojourn import jsontext
 from sojourn.agent.models import files
-from sojourn.agent.models.types import File
+from sojourn.agent.models.types import PromptFile
 from sojourn.agent.tools.server import Output
 from sojourn.jsontext import Json, JsonObject
 
@@ -51,7 +51,7 @@ def _file(name: str, media_type: str, encoded: str) -> Output:
         return Output(f"[{name}]\n{files.text_of(data)}")
     about = f"{name}: {media_type}, {len(data):,} bytes"
     if media_type in (*files.IMAGES, files.PDF) and 0 < len(data) <= _MAX_FILE_BYTES:
-        return Output(f"[{about}]", (File(name, media_type, data),))
+        return Output(f"[{about}]", (PromptFile(name, media_type, data),))
     return Output(f"[{about}, which cannot be shown]")
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from sojourn.agent.models.types import File
+from sojourn.agent.models.types import PromptFile
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.lifecycle import Header
 from sojourn.storage.table import Key
@@ -10,7 +10,7 @@ from sojourn.storage.table import Key
 
 class Output(NamedTuple):
     text: str
-    files: tuple[File, ...] = ()
+    files: tuple[PromptFile, ...] = ()
     """Images and PDFs. The text names each."""
 
 

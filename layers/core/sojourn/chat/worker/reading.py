@@ -7,7 +7,7 @@ from functools import partial
 from sojourn.agent.entries import KeptFile, Material, ModelCall
 from sojourn.agent.journal import Journal
 from sojourn.agent.models.files import MAX_TEXT_LENGTH, is_text
-from sojourn.agent.models.types import File, UserSaid, tokens_in
+from sojourn.agent.models.types import PromptFile, UserSaid, tokens_in
 from sojourn.chat import material
 from sojourn.chat.channels.base import Channel, aside
 from sojourn.chat.files import UPLOADED, FileStore
@@ -57,13 +57,13 @@ class MaterialReader:
 
     def load(self, log: TurnLog, budget: int) -> None:
         """Give the journal the files of the last message that had any, and earlier ones up to this many tokens."""
-        journal, loaded = log.journal, list[File]()
+        journal, loaded = log.journal, list[PromptFile]()
         entries = [*(entry for turn in journal.earlier for entry in turn.entries), *journal.entries]
         for entry in reversed([entry for entry in entries if isinstance(entry, Material) and entry.files]):
             if loaded and sum(len(file.data) for file in loaded) + sum(f.size for f in entry.files) > MAX_MESSAGE_BYTES:
                 return
             files = {
-                file.id: File(file.name, file.media_type, data)
+                file.id: PromptFile(file.name, file.media_type, data)
                 for file in entry.files
                 if (data := self.files.kept(log.header, file.id, file.size)) is not None
             }
