@@ -107,7 +107,7 @@ def test_the_built_function_reads_a_workbook_and_an_api_document(local):
     assert made["collections"]["towns"]["count"] == 1
     document = (ROOT / "examples" / "library.yaml").read_bytes()
     twin = local.http.post("/v1/sandboxes", files={"file": ("library.yaml", document)}).json()
-    assert local.http.get(f"{twin['api_url']}/books").status_code == 200
+    assert local.http.get(f"{twin['api_url']}/members").status_code == 200
 
 
 def test_a_pipe_checks_its_token_and_queues_a_message(local):
