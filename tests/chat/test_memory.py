@@ -2,6 +2,7 @@ import pytest
 
 from sojourn.chat.builtin_tools.memory import MAX_NOTES
 from sojourn.chat.messages import Message
+from sojourn.errors import StorageError
 from tests.support.app import DAY, HOUR
 from tests.support.model_server import Answer, delegate, use
 
@@ -76,6 +77,18 @@ def test_memory_is_bounded_and_nothing_is_dropped_to_make_room(app, model, call)
         memory(SENDER).remember(f"Note {number}.")
     assert "memory is full" in call("memory_remember", text="One more.")
     assert len(call("memory_list").splitlines()) == MAX_NOTES
+
+
+def test_a_fault_of_the_table_under_a_tool_is_retried_and_blames_no_server(app, model):
+    def fail(params, **_):
+        if params["Item"]["sk"]["S"] == "memory":
+            raise StorageError("Down.")
+
+    model.play(use("memory_remember", text="A fact."))
+    with app.on_aws("before-parameter-build.dynamodb.PutItem", fail, "AgentWorker"):
+        message_id = app.say("go")["id"]
+    app.wait(3), app.work()
+    assert "outcome is unknown" in app.reply(message_id)["text"]
 
 
 def test_forget_erases_it(app, call):

@@ -9,7 +9,7 @@ from sojourn import logs
 from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.models.types import DELEGATE, ToolCall, ToolSpec, clipped, usable_name
 from sojourn.agent.tools.server import Output, SandboxHost, Server
-from sojourn.errors import Failure, ToolError, ToolServerError, TurnFailed
+from sojourn.errors import Failure, StorageError, ToolError, ToolServerError, TurnFailed
 from sojourn.jsontext import JsonObject
 from sojourn.secret_refs import Vault
 from sojourn.sessions.lifecycle import Header
@@ -132,7 +132,7 @@ class Toolbox:
     def _in_time(self, request: Callable[[], T]) -> T:
         try:
             return within(self._stop_at - time.monotonic(), request)
-        except ToolError:
+        except (ToolError, StorageError):  # Our own table's fault is no server's, and the turn is retried.
             raise
         except Exception as error:
             failure = _explained(error)
