@@ -272,3 +272,9 @@ def test_paths_that_are_names(twin_of):
     made = twin.api("POST", "/channels.create", {"name": "ops"}).json["channel"]
     twin.api("POST", "/channels.archive", {"channel_id": made["id"]})
     assert twin.api("GET", f"/channels.info?channel_id={made['id']}").json["channel"] == made | {"is_archived": True}
+
+
+def test_an_order_that_names_no_field_is_reported(twin_of):
+    thing = record(id=WHOLE, name=TEXT)
+    twin = twin_of(things(thing, listing=operation(many(thing), sort=TEXT | {"enum": ["-name", "newest"]})))
+    assert twin.made["operations"][0]["reason"] == "These arguments have no effect: sort=newest."

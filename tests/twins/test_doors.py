@@ -81,6 +81,47 @@ def test_credentials_are_accepted_and_never_stored(twin_of):
     assert "s3cret" not in str(twin.trace())
 
 
+def test_credentials_that_the_document_declares_are_hidden_in_the_trace(twin_of):
+    thing = record(id=WHOLE, name=TEXT, secret=TEXT)
+    listing = operation(record(items=many(thing), next_url=TEXT), page=WHOLE, limit=WHOLE, key=TEXT, api_token=TEXT)
+    api = things(thing, record(name=TEXT, secret=TEXT, token=TEXT), listing=listing)
+    login = record(user=TEXT, password=TEXT | {"pattern": "^s3"}, auth=record(api_key=TEXT))
+    api["paths"] |= {"/login": {"post": operation(body=login)}, "/any": {"post": operation(body={"type": "object"})}}
+    twin = twin_of(api)
+    assert twin.api("GET", "/things?limit=1&key=s3cret&api_token=s3cret").json["next_url"]
+    assert twin.api("POST", "/things", {"secret": "its own", "token": "s3cret"}).json["secret"] == "its own"
+    for path in ("/login", "/any"):
+        assert (
+            twin.api("POST", path, {"user": "a", "password": "s3cret", "auth": {"api_key": "s3cret"}}).status_code
+            == 200
+        )
+    assert "s3cret" not in str([twin.trace(), twin.get("/diff")])
+    assert twin.trace()[2]["arguments"] == {"user": "a", "password": "[hidden]", "auth": {"api_key": "[hidden]"}}
+
+
+def test_a_retry_with_an_idempotency_key_gets_past_a_fault(twin_of):
+    faults = [{"on_call": 1, "status": 429}, {"on_call": 2, "lose_result": True}]
+    twin = twin_of(LIBRARY, faults=[{"tool": "createMember", **fault} for fault in faults])
+    answers = [twin.api("POST", "/members", {"name": "Ann"}, headers={"idempotency-key": "k"}) for _ in range(3)]
+    assert [answer.status_code for answer in answers] == [429, 504, 201]
+    assert [change["after"] for change in twin.get("/diff")["added"]] == [answers[2].json]
+
+
+def test_an_error_is_of_the_kind_that_names_its_status(twin_of):
+    api = things(record(id=WHOLE))
+    error = record(["type"], type=TEXT | {"enum": ["invalid_request", "not_found", "rate_limited"]})
+    api["paths"]["/things/{id}"]["get"]["responses"] |= operation(error, status="default")["responses"]
+    twin = twin_of(api, faults=[{"tool": "get_things_id", "on_call": 1, "status": 429}])
+    kinds = [twin.api("GET", "/things/1").json["type"] for _ in range(2)]
+    assert kinds == ["rate_limited", "not_found"]
+
+
+def test_a_list_is_divided_as_its_elements_allow(twin_of):
+    twin = twin_of(document({"/report": {"get": operation(record(), ids=many(WHOLE), tags=many(TEXT))}}))
+    twin.api("GET", "/report?ids=1|2&tags=late,%20again,paid")
+    assert twin.trace()[0]["arguments"] == {"ids": [1, 2], "tags": ["late, again", "paid"]}
+
+
 def test_the_document_chooses_no_header_no_markup_and_no_redirect(twin_of):
     page = {
         "description": "",

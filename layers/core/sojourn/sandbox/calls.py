@@ -28,6 +28,12 @@ _TIMED_OUT = CallFailure("timeout", "The call timed out. It may or may not have 
 class Call:
     tool: str
     arguments: JsonObject
+    masked: JsonObject | None = None
+    """The arguments without the caller's credentials, where they may hold any."""
+
+    @property
+    def traced_arguments(self) -> JsonObject:
+        return self.arguments if self.masked is None else self.masked
 
     def __post_init__(self) -> None:
         if len(self.tool) > MAX_NAME_LENGTH:
@@ -73,7 +79,7 @@ def draft_call(
 
     started = time.perf_counter()
     canned = call.tool in tools and tools[call.tool].is_canned
-    entry = CallEntry(tool=call.tool, arguments=call.arguments, fault=struck, canned=canned, key=key)
+    entry = CallEntry(tool=call.tool, arguments=call.traced_arguments, fault=struck, canned=canned, key=key)
     try:
         if effect.error:
             raise ToolError(effect.error, code="unavailable")

@@ -86,19 +86,30 @@ class SandboxService:
             return self.call_chosen(access, choose, idempotency_key).outcome()
 
     def call_chosen(
-        self, access: Access, choose: Callable[[Mapping[str, Tool]], Call], idempotency_key: str | None
+        self,
+        access: Access,
+        choose: Callable[[Mapping[str, Tool]], Call],
+        idempotency_key: str | None,
+        *,
+        replay_faults: bool = True,
     ) -> CallEntry:
-        """For a transport that must see the sandbox's tools to know which is meant, and no further read for that."""
+        """For a transport that must see the sandbox's tools to know which is meant, and no further read for that.
+
+        Our own clients repeat a key only if the network failed them, so they must meet the same fault again. An API's
+        SDK repeats it because of the fault, and without `replay_faults` gets past it.
+        """
         key = idempotency_key and jsontext.digest(idempotency_key)
 
         def decide(session: Session, now: Instant) -> Draft | Entry:
             sandbox = self._unlocked(session, access, Right.CALL)
             tools = self.tools(sandbox)
             call = choose(tools)
-            if earlier := _earlier(sandbox, key):
+            if earlier := _earlier(sandbox, key, replay_faults=replay_faults):
                 made = call_in(earlier)
-                if not (made and made.tool == call.tool and jsontext.same(made.arguments, call.arguments)):
+                if not (made and made.tool == call.tool and jsontext.same(made.arguments, call.traced_arguments)):
                     raise reused_key()
+                if made.changes and not replay_faults:  # It was applied, even if its result was then lost.
+                    return replace(earlier, detail=replace(made, error=None, fault=None).stored())
                 return earlier
             sandbox.check_open()
             return draft_call(sandbox, call, tools, self._records(sandbox, sandbox.data()), key, now)
@@ -151,12 +162,14 @@ class SandboxService:
         return SandboxSession.unlocked(session, self._sessions.store, access.token, needed)
 
 
-def _earlier(sandbox: SandboxSession, key: str | None) -> Entry | None:
+def _earlier(sandbox: SandboxSession, key: str | None, *, replay_faults: bool = True) -> Entry | None:
     """The entry that an earlier request with this Idempotency-Key made."""
     if not key:
         return None
     candidates, _ = sandbox.store.read(sandbox.session.id, sandbox.totals.key_hints.seqs_that_may_have(key))
     for entry in candidates:
         if (made := call_in(entry) or reset_in(entry)) and made.key == key:
-            return entry
+            came_to_nothing = isinstance(made, CallEntry) and made.fault and made.error and not made.changes
+            if replay_faults or not came_to_nothing:
+                return entry
     return None

@@ -72,7 +72,9 @@ def draw_up(wish: NewSandbox, scenarios: catalog.Catalog, limits: Limits, files:
     limits.check_data(sum(len(source.each) for source in sources.values()), 0)  # Before any work on each record.
     keys = wish.keys or scenario.keys
     if twin:
+        has_own_data = bool(sources)
         sources, keys = twin.starting_data(seed, sources), twin.keys
+        twin = twin.showing(sources) if has_own_data else twin
     data = settle(sources, keys) if sources or not (twin or wish.tools) else {}  # Fixed answers need no data.
     layouts = [lay_out(name, keyed) for name, keyed in data.items()]
     records, data_bytes = sum(layout.collection.count for layout in layouts), sum(layout.size for layout in layouts)

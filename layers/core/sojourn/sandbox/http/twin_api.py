@@ -27,5 +27,5 @@ class TwinApi:
         access = Access(id, token)
         self._meter.admit_call(request.address, access)
         exchange = TwinExchange(request, path)
-        entry = self._sandboxes.call_chosen(access, exchange.choose_call, request.idempotency_key)
+        entry = self._sandboxes.call_chosen(access, exchange.choose_call, request.idempotency_key, replay_faults=False)
         return exchange.response(entry, api_url(request.base_url, id, token))

@@ -1,12 +1,13 @@
 """One request under `api_url`: the tool that it calls, and that call's outcome in the API's own form."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sojourn import jsontext
 from sojourn.sandbox.calls import MAX_NAME_LENGTH, Call
 from sojourn.sandbox.entries import CallEntry
 from sojourn.sandbox.http import twin_requests
-from sojourn.sandbox.tools.declared import placeholders
+from sojourn.sandbox.tools.declared import client_secrets, placeholders
 from sojourn.sandbox.tools.declared.pages import API_URL_STAND_IN
 from sojourn.sandbox.tools.declared.shelves import Shelves
 from sojourn.sandbox.tools.declared.spec import HttpRoute
@@ -43,7 +44,8 @@ class TwinExchange:
             if match := matches.get(method) or (method == "HEAD" and matches.get("GET")):
                 spec = tools[match.tool].spec
                 self._route = spec.http
-                return Call(spec.name, twin_requests.arguments(self._request, spec, match))
+                call = Call(spec.name, twin_requests.arguments(self._request, spec, match))
+                return replace(call, masked=client_secrets.masked(call.arguments, spec))
         return Call(f"{method} {self._path}"[:MAX_NAME_LENGTH], {})
 
     def response(self, entry: CallEntry, api_url: str) -> Response:

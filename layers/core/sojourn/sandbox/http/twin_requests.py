@@ -141,6 +141,11 @@ def _from_pairs(pairs: Pairs, names: dict[str, str], schemas: JsonObject) -> Jso
     return {name: value for name, value in typed.items() if value != "" or _takes_text(schemas.get(name))}
 
 
+def _split(text: str, element_schema: Json) -> list[str]:
+    """`a,b` is a list and `late, again` is one text. Numbers may also be divided as `1|2` or `1 2`."""
+    return re.split(",(?! )" if _takes_text(element_schema) else r"[,|\s]+", text) if text else []
+
+
 def _takes_text(schema: Json) -> bool:
     return "string" in (types_of(schema) or ["string"])
 
@@ -178,7 +183,7 @@ def _typed(value: Json, schema: Json) -> Json:
     if "array" in types and not (isinstance(value, dict) and "object" in types):
         elements = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
         if isinstance(value, str) and "object" not in types_of(schema.get("items")):
-            elements = value.split(",") if value else []
+            elements = _split(value, schema.get("items"))
         return [_typed(element, schema.get("items")) for element in elements]
     if isinstance(value, dict):
         return {name: _typed(member, schema.get("properties", {}).get(name)) for name, member in value.items()}

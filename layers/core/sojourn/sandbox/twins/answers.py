@@ -7,7 +7,7 @@ from itertools import islice
 from random import Random
 
 from sojourn import timeouts
-from sojourn.jsontext import JsonObject
+from sojourn.jsontext import Json, JsonObject
 from sojourn.sandbox.tools.declared.placeholders import literal
 from sojourn.sandbox.tools.declared.spec import Paging, Template
 from sojourn.sandbox.twins.reading.operation import ApiOperation
@@ -32,6 +32,18 @@ _FACTS = {
 }
 _MESSAGES = frozenset("message detail description errormessage errordescription msg error title reason".split())
 _OF_AN_ERROR = _MESSAGES | {"code", "status", "statuscode", "type", "object", "name", "ok", "success"}
+_ERROR_WORDS = {
+    "400": ("validation", "invalidrequest", "badrequest", "invalid"),
+    "401": ("unauthorized", "authentication"),
+    "403": ("forbidden", "permission"),
+    "404": ("notfound", "missing"),
+    "409": ("conflict", "duplicate", "exists"),
+    "422": ("validation", "unprocessable", "invalid"),
+    "429": ("ratelimit", "toomany"),
+    "500": ("internal", "server", "apierror"),
+    "503": ("unavailable", "internal", "server", "apierror"),
+    "504": ("timeout", "internal", "server", "apierror"),
+}
 _MOST_MEMBERS = 30
 _URLS = frozenset("url uri href link links".split())
 
@@ -72,19 +84,17 @@ def confirming(body: Schema) -> Schema:
 
 def error_bodies(operation: ApiOperation, now: datetime, elsewhere: Mapping[str, Template]) -> dict[str, Template]:
     """By status. Where the operation describes no error, it answers as the rest of the API does."""
-    bodies = {
-        status.lower(): _error(schema, "", Sampler(Random(0), now), 4)
+    schemas = {
+        status.lower(): schema
         for status, schema in islice(operation.errors.items(), _MOST_MEMBERS)
         if schema and (schema.members or schema.type in ("array", "string"))
     }
-    usual = next((bodies[status] for status in ("default", "4xx", "400", "404", *bodies) if status in bodies), None)
+    usual = next((schemas[status] for status in ("4xx", "default", "400", "404", *schemas) if status in schemas), None)
     if usual is None:
         return dict(elsewhere)
-    if "4xx" in bodies and "default" in bodies:
-        usual = bodies["4xx"]
-    return {status: body for status, body in bodies.items() if status.isdecimal() and body != usual} | {
-        "default": usual
-    }
+    statuses = dict.fromkeys([*filter(str.isdecimal, schemas), *_ERROR_WORDS, "default"])
+    bodies = {one: _error(schemas.get(one, usual), "", one, Sampler(Random(0), now), 4) for one in statuses}
+    return {status: body for status, body in bodies.items() if status == "default" or body != bodies["default"]}
 
 
 def error_statuses(operation: ApiOperation, makes_records: bool) -> dict[str, int]:
@@ -144,18 +154,18 @@ def _paging_fact(way: tuple[str, ...], schema: Schema, paging: Paging) -> str | 
     return None
 
 
-def _error(schema: Schema, name: str, sampler: Sampler, depth: int) -> Template:
+def _error(schema: Schema, name: str, status: str, sampler: Sampler, depth: int) -> Template:
     schema, plain = schema.main, bare(name)
     if schema.type == "object" and depth:
         return {
-            one: _error(found, one, sampler, depth - 1)
+            one: _error(found, one, status, sampler, depth - 1)
             for one, found in islice(schema.properties.items(), _MOST_MEMBERS)
             if one in schema.required
             or bare(one) in (_OF_AN_ERROR if found.is_scalar else ("error", "errors", "detail"))
             if one in schema.required or found.type
         }
     if schema.type == "array" and depth and plain in ("errors", "detail", ""):
-        return [_error(schema.element, "error", sampler, depth - 1)]
+        return [_error(schema.element, "error", status, sampler, depth - 1)]
     if schema.type == "boolean":
         return False
     is_free = not schema.enum and not schema.pattern and not schema.format.startswith(("u", "date"))
@@ -166,4 +176,10 @@ def _error(schema: Schema, name: str, sampler: Sampler, depth: int) -> Template:
             return "$error.message"
         if plain in ("code", "errorcode", "type", "name") and schema.example != "error":
             return "$error.code"
-    return literal(schema.enum[0] if schema.enum else sampler.value(schema, name, depth=0))
+    return literal(_error_kind(schema, status) if schema.enum else sampler.value(schema, name, depth=0))
+
+
+def _error_kind(schema: Schema, status: str) -> Json:
+    """Of the kinds that the document lists, the one that names this status, as `not_found` does 404."""
+    wanted = [status, *_ERROR_WORDS.get(status, ())]
+    return next((kind for word in wanted for kind in schema.enum if word in bare(str(kind))), schema.enum[0])

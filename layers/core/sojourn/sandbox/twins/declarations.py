@@ -7,7 +7,7 @@ from random import Random
 
 from sojourn import jsontext
 from sojourn.jsontext import Json, JsonObject
-from sojourn.sandbox.tools.declared import schema_limits, shaping
+from sojourn.sandbox.tools.declared import client_secrets, schema_limits, shaping
 from sojourn.sandbox.tools.declared.placeholders import literal, name_in
 from sojourn.sandbox.tools.declared.spec import Declaration, Paging, Template
 from sojourn.sandbox.twins import answers, fields, json_schemas, searches
@@ -156,7 +156,7 @@ class _Tool:
         plan, operation = self._plan, self._operation
         scope = _scope(resource, plan.steps)
         carried = (given_to_make if plan.many else written_by)(operation, resource.noun)
-        given = [one for one in carried if one.name not in self._placing]
+        given = [one for one in carried if one.name not in self._placing and not self._is_credential(one, resource)]
         in_query = [one for one in operation.at("query") if one.name not in self._placing]
         if plan.op in ("create", "update"):
             unsaid = {*resource.fields, *resource.unseen} - {fields.field_for(one, resource) for one in given}
@@ -184,6 +184,11 @@ class _Tool:
             tool |= self._changes(resource, given, whole, free_form)
             return tool | (making | {"reuse_ids": True} if plan.may_create else {})
         return tool | ({"defaults": making["defaults"]} if plan.may_create else {})
+
+    def _is_credential(self, parameter: Parameter, resource: Resource) -> bool:
+        """It is not written, and so is kept out of the trace. An MCP client sends its credentials in a header."""
+        is_field = fields.field_for(parameter, resource) in resource.fields
+        return bool(self._operation.method) and client_secrets.is_secret(parameter.wire_name) and not is_field
 
     def _changes(
         self, resource: Resource, given: list[Parameter], whole: Parameter | None, free_form: str | None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sojourn.jsontext import JsonObject
+from sojourn.sandbox.tools.declared.run import SORT_TERM
 from sojourn.sandbox.tools.declared.spec import Paging, Sorting
 from sojourn.sandbox.twins.inference.resources import ATTRIBUTES, ID_WORDS, Resource
 from sojourn.sandbox.twins.reading.operation import Parameter
@@ -71,6 +72,8 @@ def understood(parameters: Sequence[Parameter], resource: Resource) -> ListArgum
     direction, by = take(_DIRECTIONS, "string", among=two_ways), take(_SORTS, "string", "array")
     if direction or by:
         found.sort = Sorting(by=by.placeholder if by else None, direction=direction.placeholder if direction else None)
+    if by:
+        found.ignored += [f"{by.name}={one}" for one in _unknown_orders(by, resource)]
     if text := take(_TEXTS, "string"):
         found.text = text.placeholder
 
@@ -118,6 +121,14 @@ def _is_comparable(given: Schema, held: Schema) -> bool:
     kinds = {"integer" if schema.type == "number" else schema.type for schema in (given, held)}
     shares_values = not given.enum or not held.enum or any(allows(held, value) for value in given.enum)
     return given.is_scalar and len(kinds) == 1 and shares_values
+
+
+def _unknown_orders(by: Parameter, resource: Resource) -> list[str]:
+    """Those of its choices that name no field, such as `newest`."""
+    choices = (by.schema.element if by.schema.type == "array" else by.schema).main.enum
+    terms = {str(choice): SORT_TERM.fullmatch(str(choice)) for choice in choices}
+    known = {*resource.fields, *resource.unseen, resource.key}
+    return [choice for choice, term in terms.items() if term and term[2].partition(".")[0] not in known]
 
 
 def _is_direction(parameter: Parameter) -> bool:

@@ -18,7 +18,7 @@ from sojourn.sandbox.tools.declared.checking import MAX_TOOLS_BYTES, Keys, check
 from sojourn.sandbox.tools.declared.id_formats import UUID
 from sojourn.sandbox.tools.declared.report import reported
 from sojourn.sandbox.tools.declared.spec import Declaration
-from sojourn.sandbox.twins import answers, sample_data
+from sojourn.sandbox.twins import answers, own_data, sample_data
 from sojourn.sandbox.twins.declarations import Conventions, address, declare
 from sojourn.sandbox.twins.inference import by_name, by_path
 from sojourn.sandbox.twins.inference.envelopes import LISTS, list_in
@@ -27,8 +27,8 @@ from sojourn.sandbox.twins.reading import mcp_tools, openapi, text
 from sojourn.sandbox.twins.reading.operation import NOT_INCLUDED, ApiOperation, Operations
 from sojourn.sandbox.twins.reading.references import Unusable
 from sojourn.sandbox.twins.text_formats import id_format
-from sojourn.sandbox.twins.words import bare, plural, singular, unused
-from sojourn.validation import explain, listed, suggestion
+from sojourn.sandbox.twins.words import bare, plural, unused
+from sojourn.validation import explain
 
 if TYPE_CHECKING:
     from sojourn.web import shapes
@@ -60,28 +60,15 @@ class Twin:
         return {resource.collection: resource.key_fields for resource in self.resources}
 
     def starting_data(self, seed: int | str, given: Mapping[str, Source]) -> dict[str, Source]:
-        """The caller's own collections stand in for those of the same name, in the singular or the plural."""
-        own = {self._collection_for(name, source): source for name, source in given.items()}
+        own = own_data.by_collection(given, self.resources)
         records = {name: [one for one in source.each if isinstance(one, dict)] for name, source in own.items()}
         drawn = sources_of(sample_data.starting_data(self.resources, records, seed, _NOW))
         return {name: own.get(name) or drawn[name] for name in self.keys}
 
-    def _collection_for(self, name: str, source: Source) -> str:
-        alike = [one for one in self.resources if bare(singular(one.collection)) == bare(singular(name))]
-        resource = next((one for one in self.resources if one.collection == name), next(iter(alike), None))
-        if resource is None:
-            raise InvalidData(
-                f"{source.origin}: the twin has no collection {name[:64]!r}.{suggestion(name, self.keys)}",
-                f"Name it after one of: {listed(self.keys)}.",
-            )
-        for link in resource.home:
-            for index, record in enumerate(source.each):
-                if isinstance(record, dict) and record.get(link.field) is None:
-                    raise InvalidData(
-                        f"{source.origin}, row {source.row(index)}: without `{link.field}`, no path leads to it.",
-                        "Add that field. `sojourn twin` shows each collection with sample records.",
-                    )
-        return resource.collection
+    def showing(self, data: Mapping[str, Source]) -> Twin:
+        """For starting data that is not all drawn from the document, and so may break its schemas."""
+        tools = [own_data.showing(one, data[one.collection].each) if one.collection else one for one in self.tools]
+        return replace(self, tools=tools)
 
 
 def _compiled(source: Operations) -> Twin:

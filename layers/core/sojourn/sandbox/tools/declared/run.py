@@ -11,15 +11,15 @@ from sojourn.sandbox.data.records import Records, not_found
 from sojourn.sandbox.data.search import Search
 from sojourn.sandbox.data.where import Where, operations
 from sojourn.sandbox.tools.arguments import decoded, defaults_of
-from sojourn.sandbox.tools.declared import id_formats, json_patch, placeholders, schema_limits, shaping
+from sojourn.sandbox.tools.declared import client_secrets, id_formats, json_patch, placeholders, schema_limits, shaping
 from sojourn.sandbox.tools.declared.pages import Listing
 from sojourn.sandbox.tools.declared.placeholders import ABSENT, filled, filled_or
 from sojourn.sandbox.tools.declared.spec import Declaration, IdTemplate, Lookup, Sorting, Template
 from sojourn.sandbox.tools.function import invalid_arguments
 
 MAX_EACH = 100
+SORT_TERM = re.compile(r"([-+]?)(.*?)(?:[ :._](asc|desc))?", re.IGNORECASE | re.DOTALL)
 
-_SORT_TERM = re.compile(r"([-+]?)(.*?)(?:[ :._](asc|desc))?", re.IGNORECASE | re.DOTALL)
 _ID_ATTEMPTS = 1000
 
 
@@ -118,7 +118,9 @@ class _Run:
         listing = Listing(
             self._records.collection(self._collection), ids[:: -1 if backwards else 1], not (terms or backwards)
         )
-        page, facts = listing.page(spec.paging, spec.http, self._values)
+        # Links to other pages repeat the arguments, and are traced.
+        values = client_secrets.masked(self._values, spec) if spec.http else self._values
+        page, facts = listing.page(spec.paging, spec.http, values)
         return {"result": [self._narrowed(rows[record_id]) for record_id in page], "paging": facts}
 
     def _order(self, sort: Sorting) -> tuple[list[str], bool]:
@@ -127,7 +129,7 @@ class _Run:
         given = filled_or([], sort.by, self._values)
         terms = []
         for term in (given if isinstance(given, list) else str(given).split(","))[:5]:
-            match = _SORT_TERM.fullmatch(str(term).strip()[: paths.MAX_PATH_LENGTH])
+            match = SORT_TERM.fullmatch(str(term).strip()[: paths.MAX_PATH_LENGTH])
             if match and match[2]:
                 terms.append("-" * (descending or match[1] == "-" or (match[3] or "").lower() == "desc") + match[2])
         return terms, descending and not terms

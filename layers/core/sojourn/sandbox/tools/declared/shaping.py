@@ -4,6 +4,8 @@ An API shows one record in several forms: short in a list, long on its own, and 
 is stored once, and each tool fits it to the JSON Schema of its own answer. What fits is never changed.
 """
 
+from functools import partial
+
 from sojourn import jsontext, timeouts
 from sojourn.errors import TooLarge
 from sojourn.jsontext import Json, JsonObject
@@ -20,6 +22,34 @@ _EMPTY: JsonObject = {"object": {}, "array": [], "string": "", "boolean": False,
 def fitted(value: Json, shape: JsonObject) -> Json:
     """A member that does not fit is left out. A required one that is missing gets its `default` or is empty."""
     return _Fitting().required(value, shape)
+
+
+def widened(shape: Json, values: list[Json]) -> Json:
+    """The shape, without each rule by which `fitted` would drop or replace a part of one of these values."""
+    values = [value for value in values if value is not None]
+    if not values or not isinstance(shape, dict):
+        return shape
+    timeouts.check()
+    if options := shape.get("anyOf"):
+        meant = [(min(options, key=partial(_distance, value)), value) for value in values]
+        return shape | {"anyOf": [widened(one, [value for to, value in meant if to is one]) for one in options]}
+    if not all(_survives(value, shape) for value in values):
+        return {"default": fitted(_MISFIT, shape)}
+    if "items" in shape:
+        elements = [element for value in values if isinstance(value, list) for element in value]
+        return shape | {"items": widened(shape["items"], elements)}
+    if known := shape.get("properties"):
+        objects = [value for value in values if isinstance(value, dict)]
+        return shape | {
+            "properties": {name: widened(known[name], [one.get(name) for one in objects]) for name in known}
+        }
+    return shape
+
+
+def _survives(value: Json, shape: JsonObject) -> bool:
+    if isinstance(value, dict | list):
+        return _has_type(value, shape)
+    return _allows(value, shape) or _respelt(value, shape) is not _MISFIT
 
 
 def _allows(value: Json, shape: JsonObject) -> bool:
@@ -64,7 +94,7 @@ class _Fitting:
             return value
         if "anyOf" in shape:
             timeouts.check()
-            return self._fit(value, min(shape["anyOf"], key=lambda option: _distance(value, option)))
+            return self._fit(value, min(shape["anyOf"], key=partial(_distance, value)))
         if not isinstance(value, dict | list):
             return value if _allows(value, shape) else _respelt(value, shape)
         if not _has_type(value, shape):

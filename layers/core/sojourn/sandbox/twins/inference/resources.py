@@ -28,7 +28,7 @@ class AddressPart(NamedTuple):
 
 
 class Link(NamedTuple):
-    """The field in which a record keeps a step's value."""
+    """The field in which a record keeps one part of its address."""
 
     field: str
     parent: Resource | None
@@ -119,18 +119,18 @@ class Resource:
         ]
         return [name for word in [*said, "unique_name"] if (name := first_of([word], texts))][:4]
 
-    def link(self, step: AddressPart) -> Link:
-        if step.identity not in self.links:
-            parent, name = step.resource, step.parameter.wire_name
-            schema = parent.key_schema if parent else step.parameter.schema
+    def link(self, part: AddressPart) -> Link:
+        if part.identity not in self.links:
+            parent, name = part.resource, part.parameter.wire_name
+            schema = parent.key_schema if parent else part.parameter.schema
             wanted = [f"{parent.noun}_{word}" for word in (parent.key, *ID_WORDS, "")] if parent else []
             wanted = wanted if bare(name) in KEY_WORDS else [name, *wanted]
             taken = {*(link.field for link in self.links.values()), *([] if self.is_single else [self.key])}
             fitting = [one for one, found in _may_be_keys(self.fields).items() if found.type == schema.type]
             found = first_of(wanted, [one for one in fitting if one not in taken])
             own = unused(snake(next(iter(wanted), f"parent_{name}")) or "parent", [*self.fields, *taken])
-            self.links[step.identity] = Link(found or own, parent, schema)
-        return self.links[step.identity]
+            self.links[part.identity] = Link(found or own, parent, schema)
+        return self.links[part.identity]
 
 
 @dataclass(frozen=True)

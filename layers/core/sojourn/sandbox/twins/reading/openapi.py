@@ -182,7 +182,8 @@ class _Reader:
         if not schema.members:
             yield Parameter("body", "body", "whole_body", schema, required)
         for name, found in schema.members.items():
-            if not found.read_only and (name in shown or bare(name) not in _CREDENTIALS):
+            is_credential = bare(name) in _CREDENTIALS or name in self._key_names
+            if not found.read_only and (name in shown or not is_credential):
                 yield Parameter(name, name, "body", found, name in schema.always_required)
 
     def _named(self, parameters: list[Parameter]) -> list[Parameter]:
