@@ -1,6 +1,7 @@
 """Twins, through the API's own paths, MCP and the command."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -27,7 +28,10 @@ def through_mcp(gauge: Gauge, twin: Sandbox, tool: str) -> Rows:
         def call() -> None:
             assert not portal.call(client.call_tool, tool, {"name": "new"}).is_error
 
-        yield "twin over MCP: list the tools", gauge(lambda: portal.call(client.list_tools))
+        yield (
+            "twin over MCP: list the tools",
+            gauge(lambda: portal.call(partial(client.list_tools, cache_mode="bypass"))),
+        )
         yield "twin over MCP: create", gauge(call, 9)
 
 
