@@ -12,10 +12,10 @@ _TOLD_FOR = 10 * MINUTE
 def today(pipe: Pipe, asked_at: Sequence[Instant], now: Instant) -> str:
     """For the system prompt, any change to which spoils the provider's cache. So the time that a session was told
     at an earlier one of its messages stands for a while."""
-    told_at = asked_at[0] if asked_at else now
+    told_at = stands_until = 0
     for at in [*asked_at, now]:
-        if at >= min(told_at + _TOLD_FOR, next_midnight(pipe, told_at)):
-            told_at = at
+        if at >= stands_until:
+            told_at, stands_until = at, min(at + _TOLD_FOR, next_midnight(pipe, at))
     local = _local(pipe, told_at)
     return pipe.wording.today.format(
         weekday=pipe.wording.weekdays[local.weekday()],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from sojourn import jsontext
 from sojourn.agent import entries
 from sojourn.agent.entries import Approval, Summary, TurnEntry, UserMessage
 from sojourn.agent.journal import Journal, PastTurn
@@ -13,6 +14,7 @@ from sojourn.clock import Instant
 from sojourn.errors import Busy, TooLarge
 from sojourn.sessions.lifecycle import END, Draft, Entry, Session
 from sojourn.sessions.log import Sessions
+from sojourn.sessions.store import SessionStore
 from sojourn.storage.table import Key
 
 
@@ -31,8 +33,8 @@ class TurnLog:
         asked = [entry for entry in stored if entry.kind in (UserMessage.kind, Approval.kind)]
         self.asked_at = [entry.at for entry in asked]
         self.message_ids = {Position.of(entry).message_id for entry in asked}
-        *earlier, current = [_turn(list(group)) for _, group in groupby(stored, session_state.turn_of)]
-        self.journal = Journal(earlier, current.entries, self)
+        *earlier, current = [list(group) for _, group in groupby(stored, session_state.turn_of)]
+        self.journal = Journal(_earlier_turns(sessions.store, session.id, earlier), _turn(current).entries, self)
 
     @property
     def is_open(self) -> bool:
@@ -61,6 +63,17 @@ class TurnLog:
 
         self.last = self._sessions.commit(self.header.id, decide).entry
         self._written_seq, self._held_back = self.last.seq, None
+
+
+def _earlier_turns(store: SessionStore, session_id: str, turns: Sequence[Sequence[Entry]]) -> list[PastTurn]:
+    """They never change, so an instance parses each only once. They are kept by their last entry, with their size."""
+    known: dict[int, tuple[PastTurn, int]] = store.derived(session_id) or {}
+    parsed = {
+        turn[-1].seq: known.get(turn[-1].seq) or (_turn(turn), len(jsontext.dump([entry.detail for entry in turn])))
+        for turn in turns
+    }
+    store.keep_derived(session_id, parsed, sum(size for _, size in parsed.values()))
+    return [turn for turn, _ in parsed.values()]
 
 
 def _turn(stored: Sequence[Entry]) -> PastTurn:
