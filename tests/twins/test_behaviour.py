@@ -278,3 +278,11 @@ def test_an_order_that_names_no_field_is_reported(twin_of):
     thing = record(id=WHOLE, name=TEXT)
     twin = twin_of(things(thing, listing=operation(many(thing), sort=TEXT | {"enum": ["-name", "newest"]})))
     assert twin.made["operations"][0]["reason"] == "These arguments have no effect: sort=newest."
+
+
+def test_a_change_to_another_alternative_keeps_nothing_of_the_first(twin_of):
+    payment = {"oneOf": [record(["last4"], last4=TEXT), record(["iban"], iban=TEXT)]}
+    twin = twin_of(things(record(id=WHOLE, payment=payment, address=record(city=TEXT, zip=TEXT))))
+    made = twin.api("POST", "/things", {"payment": {"last4": "4242"}, "address": {"city": "Rome", "zip": "1"}}).json
+    changed = twin.api("PATCH", f"/things/{made['id']}", {"payment": {"iban": "DE1"}, "address": {"zip": "2"}}).json
+    assert (changed["payment"], changed["address"]) == ({"iban": "DE1"}, {"city": "Rome", "zip": "2"})

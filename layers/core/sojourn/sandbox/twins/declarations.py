@@ -208,7 +208,11 @@ class _Tool:
             tool["changes"] = free_form
         elif whole:
             self._ignored.append(whole.name)
-        return tool | {"merge": self._operation.method != "PUT" or resource.attributes is not None}
+        if self._operation.method == "PUT" and resource.attributes is None:
+            return tool | {"merge": False}
+        # A card that is merged into a bank account is neither.
+        switching = {fields.field_for(one, resource) for one in given if _has_several_forms(one.schema)}
+        return tool | ({"merge": [name for name in changes if name not in switching]} if switching else {})
 
     def _answer(self, resource: Resource) -> JsonObject:
         body = self._operation.answer
@@ -297,6 +301,10 @@ class _Tool:
             "statuses": answers.error_statuses(operation, self._plan.op == "create") or None,
             "errors": answers.error_bodies(operation, self._conventions.now, self._conventions.errors) or None,
         }
+
+
+def _has_several_forms(schema: Schema) -> bool:
+    return sum(option.type == "object" for option in schema.options) > 1
 
 
 def _joined(first: Template, second: Template) -> Template:

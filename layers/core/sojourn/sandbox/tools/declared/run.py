@@ -195,7 +195,9 @@ class _Run:
         if spec.patch:
             record = json_patch.patched(record, filled_or([], spec.patch, self._values))
         changes = self._object(spec.changes)
-        record = paths.merged(record, changes) if spec.merge else record | changes
+        merging = {field: changes[field] for field in changes if spec.merge is True or field in (spec.merge or ())}
+        merged: Record = paths.merged(record, merging)
+        record = merged | {field: changes[field] for field in changes if field not in merging}
         for field, added in self._object(spec.append).items():
             if not isinstance(held := record.get(field) or [], list):
                 raise ToolError(f"The record's `{field}` is not a list, so nothing can be added to it.")

@@ -97,7 +97,8 @@ class Declaration(Input):
     new_ids: Annotated[dict[str, Annotated[str, Field(max_length=400)]] | None, Field(max_length=8)] = None
     reuse_ids: bool = False
     changes: JsonObject | str | None = None
-    merge: bool = True
+    merge: bool | list[str] = True
+    """Whether objects are merged or replaced. A list names the only fields that are merged."""
     append: JsonObject | None = None
     patch: Argument | None = None
 
