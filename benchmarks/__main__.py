@@ -1,6 +1,7 @@
 """Runs the groups of rows that are named, or all of them, and writes `build/bench.json`."""
 
 import json
+import logging
 import os
 import platform
 import sys
@@ -62,6 +63,7 @@ RATIOS = {
 
 
 def main(names: list[str]) -> None:
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     raw, ratios = {}, {}
     for name in names or GROUPS:
         raw[name] = GROUPS[name]()

@@ -1,6 +1,11 @@
 """Sandboxes over MCP and REST, and the pages."""
 
+# ruff: noqa: E402 - the imports gain from the first line too.
+
 import gc
+
+# Records are many small objects with no cycles. At the usual threshold, collections take a third of an upload's time.
+gc.set_threshold(50_000)
 
 from sojourn.api.routes import Documentation
 from sojourn.host import current_host
@@ -21,9 +26,6 @@ from sojourn.web.api_keys import ApiKeys
 from sojourn.web.edge import Edge
 from sojourn.web.pages import Pages
 from sojourn.web.router import Router
-
-# Records are many small objects with no cycles. At the usual threshold, collections take a third of an upload's time.
-gc.set_threshold(50_000)
 
 host = current_host()
 settings = host.settings
