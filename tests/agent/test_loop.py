@@ -12,7 +12,7 @@ from sojourn.agent.journal import Journal
 from sojourn.agent.loop import Briefing, Turn
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.types import AgentSaid, Completion, ToolCall, ToolSaid, UserSaid, tokens_in
-from sojourn.agent.spending import NoBudget
+from sojourn.agent.token_budget import NoBudget
 from sojourn.agent.tools.toolbox import Toolbox
 from sojourn.errors import ToolError
 

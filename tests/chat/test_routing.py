@@ -1,6 +1,6 @@
 import pytest
 
-from sojourn.chat.mentions import route
+from sojourn.chat.pick_agent import route
 
 AGENTS = ["assistant", "weather", "weather-agent"]
 

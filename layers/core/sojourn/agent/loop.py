@@ -27,7 +27,7 @@ from sojourn.agent.entries import (
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.types import DELEGATE, Prompt, PromptFile, Said, ToolCall, UserSaid, tokens_in
-from sojourn.agent.spending import cost
+from sojourn.agent.token_budget import cost
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.agent.watcher import Watcher
 from sojourn.errors import Failure, TooLarge, ToolError, TurnFailed

@@ -9,7 +9,7 @@ from sojourn.agent.config import Agent
 from sojourn.agent.entries import ModelOutcome, RequestedCall
 from sojourn.agent.models.registry import Models
 from sojourn.agent.models.types import Prompt
-from sojourn.agent.spending import Budget
+from sojourn.agent.token_budget import Budget
 from sojourn.errors import ContextOverflow, Failure, ModelError
 from sojourn.jsontext import JsonObject
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sojourn import metrics
-from sojourn.agent.spending import cost
+from sojourn.agent.token_budget import cost
 from sojourn.chat import local_time
 from sojourn.chat.budget.counters import Day, TokenCounts
 from sojourn.chat.pipes import Pipe

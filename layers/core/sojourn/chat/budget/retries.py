@@ -3,7 +3,7 @@
 from sojourn.agent.entries import ModelOutcome
 from sojourn.agent.journal import Journal
 from sojourn.agent.models.types import UserSaid, tokens_in
-from sojourn.agent.spending import cost
+from sojourn.agent.token_budget import cost
 
 
 def left_in_doubt(journal: Journal, *, is_open: bool) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sojourn import jsontext
-from sojourn.chat import material, mentions, session_state
+from sojourn.chat import material, pick_agent, session_state
 from sojourn.chat.budget import limits
 from sojourn.chat.config import Config
 from sojourn.chat.files import FileStore
@@ -144,7 +144,7 @@ class Inbox:
     def _routed(self, pipe: Pipe, incoming: Incoming, place: _Place, author: Author | None) -> Message:
         text, available = incoming.text, self._config.available(pipe, incoming.sender)
         default = author.agent if author and author.agent in available else pipe.default_agent
-        agent, notice = mentions.route(text, available, default, pipe.wording)
+        agent, notice = pick_agent.route(text, available, default, pipe.wording)
         command = command_in(text) if text.strip() or incoming.quoted or incoming.attachments else Command.HELP
         return Message(
             id=place.conversation.message_id(incoming.guid or secrets.token_hex(16)),

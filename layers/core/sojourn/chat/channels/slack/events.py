@@ -7,8 +7,8 @@ from sojourn.chat.channels import base
 from sojourn.chat.channels.slack import contents
 from sojourn.chat.channels.slack.payloads import Envelope, Event, Interaction, StopEvent
 from sojourn.chat.material import Authorship
-from sojourn.chat.mentions import own_words
 from sojourn.chat.messages import Incoming
+from sojourn.chat.pick_agent import own_words
 from sojourn.validation import validated
 
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")

@@ -9,8 +9,8 @@ from sojourn.chat.channels.telegram import contents
 from sojourn.chat.channels.telegram.api import BotApi
 from sojourn.chat.channels.telegram.payloads import Entity, Party, Post, Press, StoppedDraft
 from sojourn.chat.material import FORWARDS, TEXT, AttachedFile, Authorship, Piece, Quote
-from sojourn.chat.mentions import own_words
 from sojourn.chat.messages import Incoming
+from sojourn.chat.pick_agent import own_words
 
 _LONG_TEXT = 3000  # An app cuts a paste at the limit, or at a break some way before it.
 _SERVICE = re.compile(
