@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 from unittest import mock
 
 import pytest
@@ -15,6 +16,9 @@ from tests.support.server import Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=1000)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _OF_THE_SHELL = ("AWS_", "SOJOURN_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")
 for name in list(os.environ):
