@@ -3,11 +3,11 @@
 from sojourn.host import current_host
 from sojourn.jsontext import JsonObject
 from sojourn.sessions.store import HEAD, SessionStore
-from sojourn.sessions.stream import each_removed
+from sojourn.sessions.stream import each_removed, for_sessions
 
 table = current_host().table()
 store = SessionStore(table)
 
 
 def handler(event: JsonObject, _context: object) -> JsonObject:
-    return each_removed(event, HEAD, store.remove_rest)
+    return each_removed(event, for_sessions(HEAD, store.remove_rest))

@@ -11,8 +11,8 @@ from sojourn.sessions.store import session_id_of
 from sojourn.storage.table import Key, key_of
 
 
-def each_removed(event: JsonObject, sk: str, handle: Callable[[str], None]) -> JsonObject:
-    """Handle each session whose item `sk` was removed.
+def for_sessions(sk: str, handle: Callable[[str], None]) -> Callable[[Key], None]:
+    """Makes a handler of keys, which handles each session whose item `sk` was removed.
 
     The template filters the stream in the same way. Checking again means that a wrong filter deletes nothing.
     """
@@ -22,10 +22,10 @@ def each_removed(event: JsonObject, sk: str, handle: Callable[[str], None]) -> J
             logs.correlate(session_id_of(key.pk))
             handle(session_id_of(key.pk))
 
-    return each_removed_key(event, handle_session)
+    return handle_session
 
 
-def each_removed_key(event: JsonObject, handle: Callable[[Key], None]) -> JsonObject:
+def each_removed(event: JsonObject, handle: Callable[[Key], None]) -> JsonObject:
     """Handle each removal, and name the records that failed, for Lambda to retry."""
 
     def handle_record(record: DynamoDBRecord) -> None:
