@@ -215,23 +215,22 @@ class Turn:
         return None
 
     def _at_once(self, calls: Sequence[Callable[[], ToolResult]]) -> list[ToolResult]:
-        questions: list[list[Question] | None] = [None] * len(calls)
-
-        def run(place: int) -> ToolResult | None:
+        def run(call: Callable[[], ToolResult]) -> ToolResult | _Waiting:
             try:
-                return calls[place]()
+                return call()
             except _Waiting as waiting:
-                questions[place] = waiting.questions
+                return waiting
             except BaseException as fault:
                 self._fault = self._fault or fault
-            return None
+                raise
 
-        outcomes = all_at_once([partial(run, place) for place in range(len(calls))])
+        ended = all_at_once([partial(run, call) for call in calls])
         if self._fault:
             raise self._fault
-        if any(asked is not None for asked in questions):
-            raise _Waiting([question for asked in questions for question in asked or ()])
-        return [result for outcome in outcomes if (result := outcome.result())]
+        outcomes = [one.result() for one in ended]
+        if waiting := [one for one in outcomes if isinstance(one, _Waiting)]:
+            raise _Waiting([question for one in waiting for question in one.questions])
+        return [one for one in outcomes if isinstance(one, ToolResult)]
 
     def _result_of(self, chain: list[Agent], call: ToolStep) -> ToolResult:
         if recorded := self._journal.find(ToolResult, call.step):
