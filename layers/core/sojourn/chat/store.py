@@ -117,6 +117,10 @@ class ConversationStore:
     def messages(self, conversation: Conversation) -> Iterator[Message]:
         return map(_message, self._starting_with(Key(_partition(conversation), _MESSAGE)))
 
+    def under_way(self, conversation: Conversation) -> list[Message]:
+        """Those whose turn is running, or has yet to."""
+        return [message for message in self.queued(conversation) if not message.command]
+
     def queued(self, conversation: Conversation) -> Iterator[Message]:
         return (message for message in self.messages(conversation) if message.status == MessageStatus.QUEUED)
 

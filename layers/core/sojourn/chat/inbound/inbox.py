@@ -94,8 +94,7 @@ class Inbox:
         in_charge = self._conversations.author_of(pipe.id, thread) if thread else None
         new = self._routed(pipe, incoming, place, in_charge or place.author)
         if new.command == Command.STOP:
-            under_way = self._conversations.queued(new.conversation)
-            new = replace(new, stops=[other.id for other in under_way if not other.command])
+            new = replace(new, stops=[other.id for other in self._conversations.under_way(new.conversation)])
         message = self._conversations.add(new, self._kept_until(new))
         if self._reader.is_gone(message):
             self._conversations.replace(message := new, self._kept_until(new))
@@ -139,7 +138,7 @@ class Inbox:
     def _stops_own_turn(self, incoming: Incoming, place: _Place) -> bool:
         """Whoever is waiting for the bot in a group need not name it to say /stop."""
         is_stop = incoming.text.strip().lower() == "/stop"
-        return is_stop and any(not other.command for other in self._conversations.queued(place.conversation))
+        return is_stop and bool(self._conversations.under_way(place.conversation))
 
     def _routed(self, pipe: Pipe, incoming: Incoming, place: _Place, author: Author | None) -> Message:
         text, available = incoming.text, self._config.available(pipe, incoming.sender)

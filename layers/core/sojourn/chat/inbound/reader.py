@@ -110,8 +110,8 @@ class ChatReader:
     def _state(self, conversation: Conversation, session: Session) -> State:
         current = session_state.state_of(session, self._sessions.now(), self._settings.chat_active_seconds * SECOND)
         if current == "expired" and not session.is_closed:
-            agent, waiting = Owner.of(session).agent, self._conversations.queued(conversation)
-            in_time = [m.id for m in waiting if m.agent == agent and not (m.command or session.is_over(m.arrived_at))]
+            agent, waiting = Owner.of(session).agent, self._conversations.under_way(conversation)
+            in_time = [m.id for m in waiting if m.agent == agent and not session.is_over(m.arrived_at)]
             if set(in_time) - {Position.of(session).message_id}:
                 return "active"  # A message arrived in time and has yet to leave the queue.
         return current

@@ -81,8 +81,7 @@ class Commands:
             if not found.is_over(self._sessions.now())
         ]
         standing = self._budgets.standing(pipe, message.sender)
-        is_busy = any(not other.command for other in self._conversations.queued(message.conversation))
-        working = pipe.wording.working if is_busy else None
+        working = pipe.wording.working if self._conversations.under_way(message.conversation) else None
         return "\n".join(filter(None, [working, *(lines or [pipe.wording.no_session]), standing]))
 
     def _stop(self, message: Message, wording: Wording) -> str:
