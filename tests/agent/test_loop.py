@@ -177,3 +177,10 @@ def test_steps_that_were_stored_without_ids_get_the_same_ones(run):
     bare = [entries.read(entry.kind, {k: v for k, v in entry.stored().items() if k != "step"}) for entry in turn]
     assert [entry.stored() for entry in entries.numbered(bare)] == [entry.stored() for entry in turn]
     assert "1.2.1.1" in [entry.step for entry in journal.all(ToolResult)]
+
+
+def test_calls_that_would_pass_the_step_limit_together_are_neither_made_nor_recorded_as_started(run, tools):
+    journal = run("write:first " + "read:a " * 39)
+    assert journal.entries[-1].error.code == "step_limit"
+    assert [entry.tool for entry in journal.all(ToolStarted)] == ["write"]
+    assert tools.events == ["first starts", "first ends"]

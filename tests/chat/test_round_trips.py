@@ -7,7 +7,11 @@ from random import Random
 
 import pytest
 
+from sojourn.chat.worker import progress
+from sojourn.sessions.stored import entry_from
+from sojourn.storage.table import unpack
 from tests.support.app import HOUR, MINUTE, pages, refusal
+from tests.support.model_server import Answer
 
 
 @pytest.fixture(autouse=True)
@@ -119,3 +123,44 @@ def test_a_message_and_an_answer_that_are_too_large_for_one_slot_take_two(app, m
     model.play(answer := base64.b64encode(random.randbytes(310_000)).decode())
     reply = app.say(asked)
     assert [entry["text"] for entry in app.chat_trace(reply)[-2:]] == [asked, reply["text"]] == [asked, answer]
+
+
+@pytest.fixture
+def looking(app, model, tools):
+    """Makes the model ask for so many lookups at once, and then answer."""
+    app.install({"main": model.choice() | {"mcp_servers": [{"url": tools.url, "parallel": True}]}})
+    app.say("again")
+    return lambda number: model.play(Answer(calls=[("look", {"thing": str(n)}) for n in range(number)]), "found")
+
+
+def test_a_tool_call_adds_two_slots_a_look_for_a_stop_and_one_read_for_stop_and_budget(app, looking, monkeypatch):
+    monkeypatch.setattr(progress, "TICK", HOUR * 1000)
+    looking(1)
+    assert requests_for(app, "look") == {"BatchGetItem": 2, "GetItem": 1, "PutItem": 4, "UpdateItem": 2}
+
+
+@pytest.mark.parametrize("number", [3, 30])
+def test_calls_that_run_at_once_are_all_on_record_before_the_first_starts(app, looking, tools, number):
+    slots = []
+
+    def note(params, **_):
+        if params["Item"]["sk"]["S"].startswith("entry#") and not tools.calls:
+            slots.append(entry_from(unpack(params["Item"]["body"]["B"])[0]).written_together)
+
+    looking(number)
+    with app.on_aws("provide-client-params.dynamodb.PutItem", note, "AgentWorker"):
+        assert app.say("look")["text"] == "found"
+    assert [entry.kind for slot in slots for entry in slot] == ["message", "model_call", *["tool_started"] * number]
+    assert [len(slot) for slot in slots] == ([5] if number == 3 else [12, 12, 8])
+
+
+@pytest.mark.parametrize("limit", [1, 5, 100])
+def test_the_trace_and_a_new_instance_see_every_entry_of_slots_that_many_share(app, model, looking, limit):
+    looking(15)
+    path = f"/sessions/{app.say('look')['session_id']}/trace?limit={limit}"
+    entries = pages(lambda after: app.chat("GET", f"{path}&{after}"), "entries")
+    kinds = ["message", "model_call"] * 3 + ["tool_started"] * 15 + ["tool_call"] * 15 + ["model_call"]
+    assert [(entry["seq"], entry["kind"]) for entry in entries] == list(enumerate(kinds, 1))
+    app.cold_start()
+    app.say("and?")
+    assert [text for role, text in model.seen[-1].said if role == "tool"] == [f"found {n}" for n in range(15)]

@@ -5,7 +5,7 @@ It shares no logic with the service: deadlines and data are worked out again her
 
 import json
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from random import Random
 
 from sojourn.clock import SECOND
@@ -128,7 +128,7 @@ class Ledger:
         self.fired = defaultdict(set)
         self.has_forgotten = False
         self._kept = {}
-        self._calls_after_stop = Counter()
+        self._slot_after_stop = {}
         self._stopped = set()
         self._invented = {}
         self._early = {}
@@ -162,9 +162,11 @@ class Ledger:
         elif key[1] == "head" and old is None:
             self._begin(session_id, new)
         elif key[1].startswith("entry#"):
-            entry = opened(new)
-            for each in filter(None, [entry.pop("preceded_by", None), entry]):
-                self._enter(key, session_id, each)
+            together = [opened(new)]
+            while before := together[0].pop("preceded_by", None):
+                together.insert(0, before)
+            for entry in together:
+                self._enter(key, session_id, entry)
 
     def _note(self, message):
         earlier, self.messages[message["id"]] = self.messages.get(message["id"]), message
@@ -198,5 +200,6 @@ class Ledger:
         elif not (log.is_deleted and entry["kind"] == "delete") and entry not in log.entries:
             log.append(entry)  # Unless it is a slot being emptied, or a batch being repeated.
             if entry["kind"] in ("model_call", "tool_started") and (of := entry["totals"]["message"]) in self._stopped:
-                self._calls_after_stop[of] += 1
-                require(self._calls_after_stop[of] <= 1, "after a stop, only the call under way goes on", entry)
+                # A model's answer and the start of the calls that it asks for are one write, after one look.
+                first = self._slot_after_stop.setdefault(of, key)
+                require(key == first, "after a stop, only the call under way goes on", entry)

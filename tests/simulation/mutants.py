@@ -79,7 +79,7 @@ MUTANTS = {
         Records.now.fget, "self._starts_at", "datetime.fromtimestamp(__import__('time').time())"
     ),
     # Chat.
-    "a stopped turn starts no call": Mutant(Turn._begin_step, "self._watcher.check()", "pass"),
+    "a stopped turn starts no call": Mutant(Turn._begin_steps, "self._watcher.check()", "pass"),
     "a firing's message has one id": Mutant(firing._message, "{schedule.next_at}", "{now}"),
     "forgetting erases the memory": Mutant(Memory.erase, "self.table.write_all(delete=[self._key])", "pass"),
     # Caps, and keeping sessions apart.

@@ -132,6 +132,9 @@ class _Observer:
         elif isinstance(entry, ToolResult) and entry.step not in self._started and conversation.admits_call():
             conversation.add(ToolUse(tool=entry.tool, arguments=entry.arguments, error=entry.result, traced=False))
 
+    def save(self) -> None:
+        """A trial is never resumed."""
+
 
 @dataclass(frozen=True)
 class _TrialTools:

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from sojourn.agent.models.types import Reasoning
+from sojourn.agent.models.types import Reasoning, ToolCall
 from sojourn.errors import Failure
 from sojourn.jsontext import JsonObject
 
@@ -149,6 +149,9 @@ class ToolStep(Step):
     call_id: str
     tool: str
     arguments: JsonObject | str
+
+    def as_asked(self) -> ToolCall:
+        return ToolCall(self.call_id, self.tool, self.arguments)
 
 
 class Question(ToolStep):

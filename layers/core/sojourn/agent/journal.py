@@ -27,6 +27,9 @@ class Log(Protocol):
     def append(self, entry: TurnEntry, *, closes: bool, owns: tuple[Key, ...]) -> None:
         """`closes` marks the turn's last entry for now. `owns` are items that must disappear with the log."""
 
+    def save(self) -> None:
+        """Returns when all that has been appended is stored. Several threads may call it at once."""
+
 
 class Journal:
     def __init__(self, earlier: Sequence[PastTurn], entries: Sequence[TurnEntry], log: Log | None = None) -> None:
@@ -83,9 +86,19 @@ class Journal:
         later = self.entries[self.entries.index(question) :]
         return next((entry.approved for entry in later if isinstance(entry, Approval)), None)
 
-    def record(self, entry: E, *, closes: bool = False, owns: tuple[Key, ...] = ()) -> E:
+    def note(self, entry: E, *, closes: bool = False, owns: tuple[Key, ...] = ()) -> E:
+        """It is safe only after the next `save`. Entries that are noted until then can share one write."""
         with self._lock:
             if self._log:
                 self._log.append(entry, closes=closes, owns=owns)
             self.entries.append(entry)
+        return entry
+
+    def save(self) -> None:
+        if self._log:
+            self._log.save()
+
+    def record(self, entry: E, *, closes: bool = False) -> E:
+        self.note(entry, closes=closes)
+        self.save()
         return entry

@@ -5,12 +5,13 @@ user's own to the specialist whose step it is.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count, groupby
+from itertools import count, groupby, islice
+from operator import attrgetter
 
 from sojourn.agent import delegation, history, summaries
+from sojourn.agent.call_plans import AskFirst, Plan, Recall, Refuse, Use, plan_for
 from sojourn.agent.config import Agent
 from sojourn.agent.entries import (
     Delegation,
@@ -20,13 +21,12 @@ from sojourn.agent.entries import (
     Step,
     Summary,
     ToolResult,
-    ToolStarted,
     ToolStep,
     TurnFailure,
 )
 from sojourn.agent.journal import Journal
 from sojourn.agent.model_calls import ModelCalls
-from sojourn.agent.models.types import DELEGATE, Prompt, PromptFile, Said, ToolCall, UserSaid, tokens_in
+from sojourn.agent.models.types import Prompt, PromptFile, Said, UserSaid, tokens_in
 from sojourn.agent.token_budget import cost
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.agent.watcher import Watcher
@@ -107,7 +107,8 @@ class Turn:
         except _Waiting as waiting:
             self._watcher.check()
             for question in waiting.questions:
-                self._journal.record(question, closes=question is waiting.questions[-1])
+                self._journal.note(question, closes=question is waiting.questions[-1])
+            self._journal.save()
             return
         if last.error:
             raise TurnFailed.of(last.error, forget=last.forget, reason=last.reason)
@@ -147,11 +148,14 @@ class Turn:
     def _call_model(self, chain: list[Agent], step: str, said: list[Said]) -> ModelCall:
         agent = chain[-1]
         self._check_tokens(chain[0])
-        self._begin_step()
+        self._watcher.expect_model_call()
+        self._begin_steps(1)
         outcome = self._ask(chain, said).stored()
         if outage := self._toolbox.outages.get(agent.id):
             outcome["outage"] = outage
         answer = ModelCall(**outcome, step=step, depth=len(chain) - 1)
+        if answer.tool_calls:
+            return self._journal.note(answer)  # It is saved with the start of its first calls.
         return self._journal.record(answer, closes=answer.ends_turn)
 
     def _ask(self, chain: list[Agent], said: list[Said]) -> ModelOutcome:
@@ -183,38 +187,31 @@ class Turn:
 
     def _results(self, chain: list[Agent], answer: ModelCall) -> list[ToolResult]:
         """Neighbours that may overlap run at once. Any other call waits for those before it, and holds up the rest."""
-        calls, results = answer.steps(), []
+        plans = [plan_for(call, chain[-1], self._journal, self._toolbox) for call in answer.steps()]
+        results = []
         try:
-            for overlap, neighbours in groupby(calls, partial(self._may_overlap, chain[-1])):
-                run = [partial(self._result_of, chain, call) for call in neighbours]
-                results += self._at_once(run) if overlap and len(run) > 1 else [one() for one in run]
+            for overlap, neighbours in groupby(plans, attrgetter("may_overlap")):
+                for together in [list(neighbours)] if overlap else ([plan] for plan in neighbours):
+                    self._start([plan for plan in together if isinstance(plan, Use)])
+                    results += self._at_once([partial(self._result_of, chain, plan) for plan in together])
         except _Waiting as waiting:
             # One question covers every call of this answer that needs a yes.
-            waiting.questions += filter(None, (self._question(chain[-1], call, answer.text) for call in calls))
+            waiting.questions += [plan.question(answer.text) for plan in plans if isinstance(plan, AskFirst)]
             raise
         return results
 
-    def _may_overlap(self, agent: Agent, call: ToolStep) -> bool:
-        if call.tool == DELEGATE:
-            return True
-        tool = self._pending_tool(agent, call)
-        return tool is not None and tool.is_parallel
-
-    def _question(self, agent: Agent, call: ToolStep, explanation: str) -> Question | None:
-        tool = self._pending_tool(agent, call)
-        if tool and tool.asks_first and not self._is_approved(call):
-            return Question(**call.stored(), text=explanation, server=tool.server_number)
-        return None
-
-    def _pending_tool(self, agent: Agent, call: ToolStep) -> OfferedTool | None:
-        """The tool, if the call is sound and has yet to be made."""
-        if call.tool == DELEGATE or self._journal.find(ToolResult, call.step) or self._ruled_out(call):
-            return None
-        with suppress(ToolError):
-            return self._toolbox.find(agent, _as_asked(call))
-        return None
+    def _start(self, uses: Sequence[Use]) -> None:
+        """One look for a stop and one write serve them all."""
+        if uses:
+            self._begin_steps(len(uses))
+        for use in uses:
+            self._journal.note(use.start(), owns=use.tool.server.owns)
+        self._journal.save()
 
     def _at_once(self, calls: Sequence[Callable[[], ToolResult]]) -> list[ToolResult]:
+        if len(calls) == 1:
+            return [calls[0]()]
+
         def run(call: Callable[[], ToolResult]) -> ToolResult | _Waiting:
             try:
                 return call()
@@ -232,49 +229,33 @@ class Turn:
             raise _Waiting([question for one in waiting for question in one.questions])
         return [one for one in outcomes if isinstance(one, ToolResult)]
 
-    def _result_of(self, chain: list[Agent], call: ToolStep) -> ToolResult:
-        if recorded := self._journal.find(ToolResult, call.step):
-            return recorded
+    def _result_of(self, chain: list[Agent], plan: Plan) -> ToolResult:
+        if isinstance(plan, Recall):
+            return plan.result
+        if isinstance(plan, AskFirst):
+            raise _Waiting([])
         try:
-            if cause := self._ruled_out(call):
-                raise ToolError(cause)
-            result = self._delegate(chain, call) if call.tool == DELEGATE else self._use(chain[-1], call)
+            if isinstance(plan, Refuse):
+                raise ToolError(plan.cause)
+            result = self._use(plan.tool, plan.call) if isinstance(plan, Use) else self._delegate(chain, plan.call)
         except ToolError as error:
-            result = ToolResult(**call.stored(), ok=False, result=error.message)
+            result = ToolResult(**plan.call.stored(), ok=False, result=error.message)
         self._watcher.finished(self._journal.record(result))
         return result
 
-    def _ruled_out(self, call: ToolStep) -> str | None:
-        """Why the journal does not let this call be made. No tool server is asked for that."""
-        if self._journal.find(ToolStarted, call.step):
-            return history.UNKNOWN_OUTCOME
-        question = self._journal.find(Question, call.step)
-        return history.NOT_APPROVED if question and self._journal.is_approved(question) is False else None
-
-    def _is_approved(self, call: ToolStep) -> bool:
-        question = self._journal.find(Question, call.step)
-        return bool(question and self._journal.is_approved(question))
-
-    def _use(self, agent: Agent, call: ToolStep) -> ToolResult:
-        tool, question = self._toolbox.find(agent, _as_asked(call)), self._journal.find(Question, call.step)
-        if question and question.server != tool.server_number:
-            raise ToolError("The tools changed while the user was being asked, so the call was not run.")
-        if tool.asks_first and not self._is_approved(call):
-            raise _Waiting([])
-        self._begin_step()
-        self._journal.record(ToolStarted(**call.stored(), server=tool.server_number), owns=tool.server.owns)
+    def _use(self, tool: OfferedTool, call: ToolStep) -> ToolResult:
         self._watcher.started(call)
-        text, self._files[call.step] = self._toolbox.run(tool, _as_asked(call))
+        text, self._files[call.step] = self._toolbox.run(tool, call.as_asked())
         return ToolResult(**call.stored(), ok=True, result=text)
 
     def _delegate(self, chain: list[Agent], call: ToolStep) -> Delegation:
         try:
-            target, task = delegation.read(_as_asked(call), chain, self._targets(chain))
+            target, task = delegation.read(call.as_asked(), chain, self._targets(chain))
         except ToolError:
             if any(entry.is_within(call.step) for entry in self._journal.all(Step)):
                 raise _reconfigured() from None
             raise
-        self._begin_step()
+        self._begin_steps(1)
         self._watcher.started(call)
         # The user's own session with the specialist is neither read nor changed.
         files = history.user_said(self._journal.entries, self._journal.files).files
@@ -289,16 +270,12 @@ class Turn:
         if sum(cost(call.usage or {}) for call in self._journal.all(ModelCall)) >= limit:
             raise TurnFailed("token_limit", f"The agent used the {limit:,} tokens of one turn without an answer.")
 
-    def _begin_step(self) -> None:
+    def _begin_steps(self, number: int) -> None:
         if self._fault:
             raise self._fault
         self._watcher.check()
-        if next(self._steps) > self._max_steps:
+        if max(islice(self._steps, number)) > self._max_steps:
             raise TurnFailed("step_limit", f"The agent reached the limit of {self._max_steps} steps without an answer.")
-
-
-def _as_asked(call: ToolStep) -> ToolCall:
-    return ToolCall(call.call_id, call.tool, call.arguments)
 
 
 def _reconfigured() -> TurnFailed:

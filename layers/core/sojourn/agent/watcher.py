@@ -17,6 +17,9 @@ class Watcher:
         """
         return None
 
+    def expect_model_call(self) -> None:
+        """`check` and the budget's own follow, so what they read can be fetched together."""
+
     def check(self) -> None:
         """Before each model call and tool call. Raises `stopped()` if it must not start."""
 

@@ -58,7 +58,7 @@ class Queue:
         """The group is the conversation: one person's messages run in order, and nobody waits for anyone else."""
         body = _Body(pipe=message.pipe, id=message.id)
         if day and not message.command:
-            body["agent"], body["counters"] = message.agent, [day.counter(message.sender), day.counter()]
+            body["agent"], body["counters"] = message.agent, day.counters(message.sender)
         self._fifo.send(jsontext.dump(body).decode(), group=message.lane, once=f"{message.id}-{message.arrived_at}")
 
     def consume(self, event: JsonObject, handle: Callable[[Job], None]) -> JsonObject:

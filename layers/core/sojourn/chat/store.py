@@ -104,6 +104,9 @@ class ConversationStore:
         for message_id in message_ids:
             self._table.put(item(stop_key(pipe, message_id), expires_at, punctual=True))
 
+    def read_stop_ahead(self, message: Message, ahead: ReadAhead, *, beside: Sequence[Key]) -> None:
+        ahead.fetch(self._table, [stop_key(message.pipe, message.id), *beside])
+
     def is_stopped(self, message: Message, ahead: ReadAhead = NOTHING) -> bool:
         return ahead.get(self._table, stop_key(message.pipe, message.id)) is not None
 

@@ -56,11 +56,15 @@ class Entry:
     """The running state after this entry, so that nobody has to read the log to append to it."""
     detail: JsonObject
     preceded_by: "Entry | None" = None
-    """The entry before, if it was held back to share this one's write. The two then lie in that one's slot."""
+    """The entry before, if it shared this one's write. All that did so lie in the first one's slot."""
+
+    @property
+    def written_together(self) -> "list[Entry]":
+        return [*self.preceded_by.written_together, self] if self.preceded_by else [self]
 
     @property
     def slot(self) -> int:
-        return (self.preceded_by or self).seq
+        return self.written_together[0].seq
 
 
 @dataclass(frozen=True)

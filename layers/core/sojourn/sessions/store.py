@@ -7,7 +7,7 @@ directly after the newest entry, so one Query of two items tells an instance all
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
@@ -146,8 +146,12 @@ class SessionStore:
 
     def entries(self, session_id: str, first: int, last: int, page: int) -> Iterator[Entry]:
         """A stretch of the log, read once and not kept."""
-        found = self._entry_items(session_id, first - 1, last, page + 1)  # `first` may lie in the slot before.
-        return _unbroken(map(_entry_in, found), first, last)
+        first = max(first, 1)
+        found = self._entry_items(session_id, first, last, page)
+        start, wanted = list(islice(found, 1)), _entry_key(session_id, first)
+        if first <= last and wanted not in map(key_of, start):  # It shares the slot of an earlier entry.
+            start[:0] = self._table.newest(wanted.pk, _ENTRY, wanted.sk, 2)[:1]
+        yield from _unbroken(map(_entry_in, chain(start, found)), first, last)
 
     def kept_entries(self, session_id: str, first_slot: int, last: int) -> list[Entry]:
         """A stretch of the log that will be wanted again. Only what this instance does not have is read."""
@@ -262,8 +266,8 @@ def _entry_in(stored: Item) -> Entry:
 
 def _unbroken(slots: Iterable[Entry], first: int, last: int) -> Iterator[Entry]:
     """The entries from `first` to `last`, out of the slots that hold them."""
-    found = (entry for held in slots for entry in (held.preceded_by, held) if entry and entry.seq >= first)
-    for seq in range(max(first, 1), last + 1):
+    found = (entry for held in slots for entry in held.written_together if entry.seq >= first)
+    for seq in range(first, last + 1):
         entry = next(found, None)
         if entry is None or entry.seq != seq or entry.kind == DELETE:
             raise SessionNotFound  # Cleanup got there first.

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Self
 
 from sojourn.storage.table import Item, Key, Table, key_of
 
@@ -10,13 +9,16 @@ from sojourn.storage.table import Item, Key, Table, key_of
 class ReadAhead:
     """Items that were fetched together, for whoever is handed this. Each serves one read; the next asks the table."""
 
-    def __init__(self, items: dict[Key, Item | None]) -> None:
-        self._items = items
+    def __init__(self) -> None:
+        self._items: dict[Key, Item | None] = {}
         self._lock = threading.Lock()
 
-    @classmethod
-    def of(cls, table: Table, keys: Sequence[Key]) -> Self:
-        return cls(dict.fromkeys(keys) | {key_of(found): found for found in table.get_all(keys)})
+    def fetch(self, table: Table, keys: Sequence[Key]) -> None:
+        """All of these, unless all are still here."""
+        if not all(key in self._items for key in keys):
+            fetched = dict.fromkeys(keys) | {key_of(found): found for found in table.get_all(keys)}
+            with self._lock:
+                self._items |= fetched
 
     def get(self, table: Table, key: Key) -> Item | None:
         taken = self._take([key])
@@ -31,4 +33,5 @@ class ReadAhead:
             return {key: self._items.pop(key) for key in keys if key in self._items}
 
 
-NOTHING = ReadAhead({})
+NOTHING = ReadAhead()
+"""For a reader that is handed none. It is shared, so nothing may be fetched into it."""

@@ -31,6 +31,10 @@ class Day(NamedTuple):
         partition = f"count#{jsontext.digest(self.pipe, None, self.ends_at)}"
         return Key(partition, "tokens" if sender is None else _SENDER + jsontext.digest(self, sender))
 
+    def counters(self, sender: str) -> list[Key]:
+        """The sender's and the pipe's."""
+        return [self.counter(sender), self.counter()]
+
 
 @dataclass
 class _Account:
@@ -49,7 +53,7 @@ class TokenCounts:
 
     def read(self, day: Day, sender: str, ahead: ReadAhead = NOTHING) -> tuple[int, int]:
         """What the sender has used, and the most that the pipe can have."""
-        keys = day.counter(sender), day.counter()
+        keys = day.counters(sender)
         totals = {key_of(found): found["total"] for found in ahead.get_all(self._table, keys)}
         return totals.get(keys[0], 0), totals.get(keys[1], 0)
 

@@ -1,6 +1,6 @@
 """How many tokens a sender, and a pipe, may use in one day of the pipe's time zone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from sojourn.clock import Clock, Instant
 from sojourn.errors import TurnFailed
 from sojourn.settings import Settings
 from sojourn.storage.read_ahead import NOTHING, ReadAhead
-from sojourn.storage.table import Table
+from sojourn.storage.table import Key, Table
 
 
 class Tab(NamedTuple):
@@ -23,6 +23,8 @@ class Tab(NamedTuple):
     check: Callable[[], None]
     """Before each model call, so the one that crosses a limit is the last."""
     charge: Callable[[dict[str, int]], None]
+    will_read: Callable[[], Sequence[Key]]
+    """What the next check reads. From now on it may be read ahead, since the charges so far have landed."""
 
 
 def day_of(pipe: Pipe, now: Instant) -> Day:
@@ -45,8 +47,12 @@ class Budgets:
             _finish(writes)
             self._check(pipe, sender, ahead)
 
+        def will_read() -> Sequence[Key]:
+            _finish(writes)
+            return day_of(pipe, self._now()).counters(sender) if any(self._limits(pipe)) else ()
+
         try:
-            yield Tab(check, lambda usage: writes.extend(self._charge(pipe, sender, cost(usage))))
+            yield Tab(check, lambda usage: writes.extend(self._charge(pipe, sender, cost(usage))), will_read)
         finally:
             _finish(writes)
 

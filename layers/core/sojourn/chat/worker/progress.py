@@ -1,7 +1,7 @@
 """A turn while it runs: showing how far it has come, and hearing a /stop. Neither can cost the reply."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 from typing import Self
@@ -15,6 +15,7 @@ from sojourn.chat.messages import Message, Progress, ShownStep
 from sojourn.chat.store import ConversationStore
 from sojourn.clock import SECOND, Clock, Duration
 from sojourn.storage.read_ahead import ReadAhead
+from sojourn.storage.table import Key
 
 TICK: Duration = 300
 """A turn that is over before the first one makes no request for any of this."""
@@ -30,6 +31,7 @@ class LiveTurn(Watcher):
         now: Clock,
         show: Callable[[Progress], None],
         ahead: ReadAhead,
+        budget_will_read: Callable[[], Sequence[Key]],
     ) -> None:
         """`show` is called at each tick, on a thread of its own, and never after the block has ended."""
         self._conversations = conversations
@@ -37,6 +39,7 @@ class LiveTurn(Watcher):
         self._now = now
         self._show = show
         self._ahead = ahead
+        self._budget_will_read = budget_will_read
         self._text = ""
         self._steps: dict[str, ShownStep] = {}
         self._is_stopped = False
@@ -60,6 +63,9 @@ class LiveTurn(Watcher):
                 self._text = so_far[:_LONGEST_TEXT]
 
         return hear
+
+    def expect_model_call(self) -> None:
+        self._conversations.read_stop_ahead(self._message, self._ahead, beside=self._budget_will_read())
 
     def check(self) -> None:
         if self._is_stopped or self._conversations.is_stopped(self._message, self._ahead):

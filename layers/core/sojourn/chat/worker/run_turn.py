@@ -35,7 +35,7 @@ from sojourn.clock import SECOND
 from sojourn.errors import Failure, SessionFinished, SessionNotFound, TurnFailed
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
-from sojourn.storage.read_ahead import NOTHING, ReadAhead
+from sojourn.storage.read_ahead import ReadAhead
 from sojourn.storage.table import Table
 
 
@@ -66,13 +66,15 @@ class TurnRunner:
 
     def read_ahead(self, job: Job) -> ReadAhead:
         """All that a turn reads before its first model call, in one request in place of six."""
+        ahead = ReadAhead()
         if job.agent is None or job.attempt > 1:  # A retry adds to the counters before it reads them.
-            return NOTHING
+            return ahead
         conversation = Conversation.of_message(job.pipe, job.message_id)
         own = [message_key(job.pipe, job.message_id), stop_key(job.pipe, job.message_id), question_key(conversation)]
         if job.pipe in self.config.pipes and self.config.pipes[job.pipe].channel == "telegram":
             own.append(expected_key(conversation))
-        return ReadAhead.of(self.table, [*own, *self.picker.will_read(conversation, job.agent), *job.counters])
+        ahead.fetch(self.table, [*own, *self.picker.will_read(conversation, job.agent), *job.counters])
+        return ahead
 
     def answer(self, channel: Channel, message: Message, attempt: TurnAttempt, give_up: Failure | None) -> Message:
         """The message with its outcome. `give_up` ends a turn that is not finished yet, without another step.
@@ -183,7 +185,7 @@ class TurnRunner:
             show = ChannelProgress(self.conversations, message, attempt.signs)
         with (
             self.budgets.tab(pipe, message.sender, ahead) as tab,
-            LiveTurn(self.conversations, message, self.sessions.now, show, ahead) as live,
+            LiveTurn(self.conversations, message, self.sessions.now, show, ahead, tab.will_read) as live,
         ):
             if len(journal.entries) == 1:
                 self.reader.read(channel, message, log)

@@ -26,7 +26,7 @@ from sojourn.chat.worker.run_turn import TurnAttempt, TurnRunner
 from sojourn.clock import DAY, SECOND, Clock, Instant
 from sojourn.errors import Failure, TurnFailed
 from sojourn.settings import Settings
-from sojourn.storage.read_ahead import NOTHING
+from sojourn.storage.read_ahead import ReadAhead
 
 _RESERVE_SECONDS = 5  # Of the function's time, for recording a failure.
 _ROOMY_ANSWER_BYTES = 200_000
@@ -96,7 +96,7 @@ class Worker:
                 return replace(message, status=MessageStatus.ANSWERED, answer=reply)
             if pieces.is_in_pieces(self.conversations, message, attempt.ahead):
                 message = pieces.whole(self.conversations, message, self.now)
-                attempt = replace(attempt, ahead=NOTHING)  # What was read before the wait may be out of date.
+                attempt = replace(attempt, ahead=ReadAhead())  # What was read before the wait may be out of date.
             if reply := reading.answer_to_unreadable(message, pipe.wording):
                 return replace(message, status=MessageStatus.ANSWERED, answer=reply)
             # Whatever killed the earlier attempts must not kill the one that says so.
