@@ -1,8 +1,10 @@
 """The costliest requests that the gateway lets through, on an instance with Lambda's memory and time."""
 
+import base64
 import gzip
 import io
 import json
+from random import Random
 
 import pytest
 
@@ -87,3 +89,15 @@ def test_an_instance_stops_growing_however_many_sandboxes_it_serves(real_app, fl
         assert real_app.request("POST", path, arguments, token=made["token"], address=address).json["ok"]
         peaks.append(instance.peak_mib)
     assert peaks[-1] - peaks[1000] < 15  # The JSON alone of the last 2,000 is over 30 MiB.
+
+
+def test_a_worker_stops_growing_however_many_turns_show_the_model_a_photo(real_app, fleet, model):
+    real_app.install({"main": model.choice()})
+    worker, peaks = fleet("AgentWorker"), []
+    photo = base64.b64encode(b"\xff\xd8\xff" + Random(1).randbytes(3_900_000)).decode()
+    real_app.say("look", attachments=[{"name": "a.jpg", "media_type": "image/jpeg", "data": photo}])
+    for _ in range(80):
+        assert real_app.say("and?")["status"] == "answered"
+        assert photo in json.dumps(model.seen.pop().raw)
+        peaks.append(worker.peak_mib)
+    assert peaks[-1] - peaks[10] < 15  # The turns in between held 270 MB of photo.
