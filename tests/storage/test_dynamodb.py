@@ -1,5 +1,6 @@
 """Batches that DynamoDB leaves partly undone, which no emulator does."""
 
+import threading
 from unittest import mock
 
 import pytest
@@ -37,9 +38,21 @@ def test_a_batch_that_makes_progress_is_finished_however_many_calls_it_takes():
     assert len(written) == len(KEYS)
 
 
-def test_a_batch_that_makes_none_ends_in_busy():
+def test_many_batches_are_written_beside_each_other_and_each_item_once():
+    def write(RequestItems):  # noqa: N803
+        together.wait()
+        written.extend(request["DeleteRequest"]["Key"]["sk"]["S"] for request in RequestItems["t"])
+        return {}
+
+    together, written = threading.Barrier(4, timeout=20), []
+    DynamoTable(mock.Mock(batch_write_item=write), "t").write_all(delete=[Key("p", str(n)) for n in range(190)])
+    assert sorted(map(int, written)) == list(range(190))
+
+
+@pytest.mark.parametrize("times", [1, 5])
+def test_a_batch_that_makes_none_ends_in_busy(times):
     table, _ = table_that_does(0)
     with pytest.raises(Busy):
         list(table.get_all(KEYS))
     with pytest.raises(Busy):
-        table.write_all(delete=KEYS)
+        table.write_all(delete=KEYS * times)

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
@@ -12,11 +13,13 @@ from sojourn.clock import SECOND, Instant, seconds
 from sojourn.errors import Busy, StorageError
 from sojourn.storage.capacity import Capacity
 from sojourn.storage.table import DUE_SHARDS, FORMAT, Item, Key, readable
+from sojourn.timeouts import all_at_once
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
 
 _FRUITLESS_ATTEMPTS = 10
+_BATCHES_AT_ONCE = 4  # They mostly go to one partition, which takes 1,000 write units a second.
 
 
 class DynamoTable:
@@ -80,12 +83,13 @@ class DynamoTable:
     def write_all(self, *, put: Iterable[Item] = (), delete: Iterable[Key] = ()) -> None:
         requests: list[Any] = [{"PutRequest": {"Item": self._written(new)}} for new in put]
         requests += [{"DeleteRequest": {"Key": _encode(key._asdict())}} for key in delete]
-        for start in range(0, len(requests), 25):
-            pending = requests[start : start + 25]
-            for _ in _until_empty(pending):
-                with aws.as_storage_error():
-                    answer = self._client.batch_write_item(RequestItems={self._name: pending[:]})
-                pending[:] = answer.get("UnprocessedItems", {}).get(self._name, [])
+        batches = [requests[start : start + 25] for start in range(0, len(requests), 25)]
+        if len(batches) < 2:
+            self._write_each(batches)
+            return
+        shares = [batches[first::_BATCHES_AT_ONCE] for first in range(min(len(batches), _BATCHES_AT_ONCE))]
+        for outcome in all_at_once([partial(self._write_each, share) for share in shares]):
+            outcome.result()
 
     def add(self, key: Key, amount: int, expires_at: Instant) -> int | None:
         try:
@@ -125,6 +129,13 @@ class DynamoTable:
 
     def delete_if_due(self, key: Key, now: Instant) -> bool:
         return self._delete(key, _where("ttl", "<=", now // SECOND))
+
+    def _write_each(self, batches: Iterable[list[Any]]) -> None:
+        for pending in batches:
+            for _ in _until_empty(pending):
+                with aws.as_storage_error():
+                    answer = self._client.batch_write_item(RequestItems={self._name: pending[:]})
+                pending[:] = answer.get("UnprocessedItems", {}).get(self._name, [])
 
     def _delete(self, key: Key, condition: dict[str, Any]) -> bool:
         return not self._refusal_of(self._client.delete_item, Key=_encode(key._asdict()), **condition)
