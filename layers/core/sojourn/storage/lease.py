@@ -15,6 +15,9 @@ from sojourn.storage.fifo import Fifo
 LEASE_SECONDS = 45
 RENEWAL_SECONDS = 10  # Three renewals in a row can fail before another worker is given the message.
 
+# The work's first request goes first. Preparing the renewal takes a millisecond, which is free while that one travels.
+_HEAD_START_SECONDS = 0.002
+
 
 @contextmanager
 def leased(fifo: Fifo, receipt: str) -> Iterator[None]:
@@ -22,6 +25,7 @@ def leased(fifo: Fifo, receipt: str) -> Iterator[None]:
     done = threading.Event()
 
     def renew() -> None:
+        done.wait(_HEAD_START_SECONDS)
         while True:
             try:
                 fifo.hide(receipt, LEASE_SECONDS)
