@@ -207,6 +207,7 @@ Globals:
     Environment:
       Variables:
         METRICS_NAMESPACE: !Sub Sojourn/${AWS::StackName}
+        PYDANTIC_DISABLE_PLUGINS: __all__ # Or each cold start searches every package for some.
         SOJOURN_STORAGE_ENDPOINT: "" # `sam local` can only set a variable that is declared.
         SOJOURN_TABLE: !Ref Table
         SOJOURN_SANDBOX_IDLE_SECONDS: !Ref SandboxIdleSeconds

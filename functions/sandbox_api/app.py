@@ -5,7 +5,8 @@
 import gc
 
 # Records are many small objects with no cycles. At the usual threshold, collections take a third of an upload's time.
-gc.set_threshold(50_000)
+# This one also lies above the 85,000 objects of a cold start.
+gc.set_threshold(100_000)
 
 from sojourn.api.routes import Documentation
 from sojourn.host import current_host

@@ -14,7 +14,10 @@ Seconds = Annotated[int, Field(gt=0, le=366 * 86400)]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, alias_generator=lambda name: f"SOJOURN_{name.upper()}")
+    # pydantic's own engine would add 4 ms to every cold start, for compiling `\w` and `\S`.
+    model_config = ConfigDict(
+        frozen=True, alias_generator=lambda name: f"SOJOURN_{name.upper()}", regex_engine="python-re"
+    )
 
     sandbox_idle_seconds: Seconds = 900
     sandbox_max_seconds: Seconds = 7200
