@@ -30,6 +30,21 @@ def test_a_records_id_alone_leads_to_its_chunk(ids):
         assert record_id in layout.chunks[min(name for name in layout.chunks if first <= name <= last)]
 
 
+@pytest.mark.parametrize("pattern", ["order_{}", "INV-{:07}", "Ticket no. {:05}", "T{:09}"])
+def test_so_does_the_number_in_an_id_that_begins_like_all_others(pattern):
+    ids = [pattern.format(number) for number in range(1, 100)]
+    layout = lay_out("notes", Keyed([], dict.fromkeys(ids, PADDED), integer_ids=False))
+    for record_id in ids:
+        first, last = names_from("notes", record_id)
+        assert record_id in layout.chunks[min(name for name in layout.chunks if first <= name <= last)]
+
+
+def test_no_key_holds_the_number_of_an_id_whose_start_tells_enough():
+    ids = [f"{letter}mueller1975" for letter in "abcdefghi"]
+    layout = lay_out("notes", Keyed([], dict.fromkeys(ids, PADDED), integer_ids=False))
+    assert list(layout.chunks) == ["chunk#notes#tdmuel#0", "chunk#notes#tgmuel#1", "chunk#notes#z#2"]
+
+
 @pytest.mark.parametrize("pattern", ["annabel.{}@example.org", "4917012345{}"])
 def test_no_key_holds_more_than_the_start_of_an_id(app, pattern):
     ids = [pattern.format(n) for n in range(11, 20)]

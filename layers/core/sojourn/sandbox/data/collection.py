@@ -20,6 +20,7 @@ _CHUNK_BYTES = 24 * 1024  # Compresses to about one read unit.
 _SHOWN_OF_AN_ID = 5
 _AFTER_ALL_IDS = "z"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_WORD_AND_NUMBER = re.compile(rf"[^0-9]++(0*+[0-9]{{0,{_SHOWN_OF_AN_ID}}}+)[0-9]*+")
 
 
 class Keyed(NamedTuple):
@@ -86,8 +87,11 @@ class Collection:
         """It says where the chunk ends, which is where the next one starts."""
         if not self.has_sorted_names:
             return f"chunk#{self.name}#{index}"
-        end = _sortable(self.starts[index + 1]) if index + 1 < len(self.starts) else _AFTER_ALL_IDS
-        return f"chunk#{self.name}#{end}#{index}"
+        if index + 1 == len(self.starts):
+            return f"chunk#{self.name}#{_AFTER_ALL_IDS}#{index}"
+        start, end = self.starts[index : index + 2]
+        serial = _serial_in(end) if _sortable(start) == _sortable(end) else ""
+        return f"chunk#{self.name}#{_sortable(end)}{serial}#{index}"
 
 
 class Layout(NamedTuple):
@@ -157,7 +161,14 @@ def order(record_id: str) -> tuple[bool, int | str]:
 
 def names_from(collection: str, record_id: str) -> tuple[str, str]:
     """A range of names in which the first chunk is the one for this id: the first that ends after it."""
-    return f"chunk#{collection}#{_sortable(record_id)}$", f"chunk#{collection}#{_AFTER_ALL_IDS}$"  # "$" follows "#".
+    first = _sortable(record_id) + _serial_in(record_id)
+    return f"chunk#{collection}#{first}$", f"chunk#{collection}#{_AFTER_ALL_IDS}$"  # "$" follows "#".
+
+
+def _serial_in(record_id: str) -> str:
+    """The start of the number in an id such as `order_00123`. It tells chunks apart whose ids all begin alike."""
+    found = _WORD_AND_NUMBER.fullmatch(record_id)
+    return found[1] if found else ""
 
 
 def _sortable(record_id: str) -> str:
