@@ -125,7 +125,9 @@ class ConversationStore:
         return [message for message in self.queued(conversation) if not message.command]
 
     def queued(self, conversation: Conversation) -> Iterator[Message]:
-        return (message for message in self.messages(conversation) if message.status == MessageStatus.QUEUED)
+        """This reads all of its messages. A list of the queued ones would add two writes to the four of a turn."""
+        found = self._starting_with(Key(_partition(conversation), _MESSAGE))
+        return (_message(one) for one in found if one["status"] == MessageStatus.QUEUED)
 
     def session_of(self, conversation: Conversation, agent: str, ahead: ReadAhead = NOTHING) -> str | None:
         found = ahead.get(self._table, pointer_key(conversation, agent))
