@@ -43,6 +43,13 @@ def test_slack_shows_life_first_of_all_and_takes_it_back(slack, place, sign, end
     assert not slack.calls[-1][1].get("status")
 
 
+def test_the_first_text_is_shown_without_waiting_for_a_tick(telegram, model, monkeypatch):
+    monkeypatch.setattr("sojourn.chat.worker.progress.TICK", 3_600_000)
+    model.play(slowly(telegram, lambda: telegram.called("sendMessageDraft")))
+    telegram.say("hi")
+    assert [draft["text"][:3] for draft in telegram.called("sendMessageDraft")] == ["One"]
+
+
 def test_where_slack_refuses_the_status_a_reaction_stands_in(slack):
     slack.failing["assistant.threads.setStatus"] = slack.refusal("method_deprecated")
     assert slack.say("<@UBOT> hi", channel="C1") == ["main heard: hi"]

@@ -19,6 +19,8 @@ from sojourn.storage.table import Key
 
 TICK: Duration = 300
 """A turn that is over before the first one makes no request for any of this."""
+_AFTER_FIRST_TEXT: Duration = 40
+"""The first text brings the next tick forward to this. If it was the whole answer, the turn is over by then."""
 
 _LONGEST_TEXT = 20_000
 
@@ -44,6 +46,7 @@ class LiveTurn(Watcher):
         self._steps: dict[str, ShownStep] = {}
         self._is_stopped = False
         self._is_over = threading.Event()
+        self._has_news = threading.Event()
         self._ticking = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -52,6 +55,7 @@ class LiveTurn(Watcher):
 
     def __exit__(self, *_: object) -> None:
         self._is_over.set()
+        self._has_news.set()
         with self._ticking:  # A tick that is under way ends first.
             pass
 
@@ -60,7 +64,9 @@ class LiveTurn(Watcher):
             if self._is_stopped:
                 raise stopped()
             if is_for_user and so_far.strip():
-                self._text = so_far[:_LONGEST_TEXT]
+                is_first, self._text = not self._text, so_far[:_LONGEST_TEXT]
+                if is_first:
+                    self._has_news.set()
 
         return hear
 
@@ -78,9 +84,12 @@ class LiveTurn(Watcher):
         self._steps[result.step] = ShownStep(result.agent, call_name(result), "done" if result.ok else "failed")
 
     def _tick_until_over(self, began_at: int) -> None:
-        while not self._is_over.wait(TICK / SECOND):
+        while not self._is_over.is_set():
+            if self._has_news.wait(TICK / SECOND):
+                self._has_news.clear()
+                self._is_over.wait(_AFTER_FIRST_TEXT / SECOND)
             with self._ticking:
-                if not self._is_over.is_set() and self._now() >= began_at + TICK:
+                if not self._is_over.is_set() and self._now() > began_at:
                     self._tick()
 
     def _tick(self) -> None:
