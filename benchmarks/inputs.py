@@ -96,10 +96,14 @@ def api_document(resources: int, seed: int) -> dict[str, Any]:
 def chat_config(folder: Path, pipes: Sequence[dict[str, Any]] = (), **agent: object) -> Path:
     """A config folder with one agent, which has no memory unless it is given one, on the pipe `demo` and these."""
     pipes = [*pipes, {"id": "demo", "token": "env:SOJOURN_DEMO_TOKEN"}]
-    (folder / "agents/main").mkdir(parents=True)
-    (folder / "agents/main/agent.yaml").write_text(json.dumps({"id": "main", "name": "main", **agent}))
+    add_agent(folder, "main", **agent)
     (folder / "pipes.yaml").write_text(json.dumps({"pipes": [pipe | {"default_agent": "main"} for pipe in pipes]}))
     return folder
+
+
+def add_agent(folder: Path, name: str, **agent: object) -> None:
+    (folder / "agents" / name).mkdir(parents=True)
+    (folder / "agents" / name / "agent.yaml").write_text(json.dumps({"id": name, "name": name, **agent}))
 
 
 @cache

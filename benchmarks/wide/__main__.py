@@ -9,15 +9,22 @@ from collections import defaultdict
 from itertools import product
 from pathlib import Path
 
-from benchmarks.wide import chat, evals, sandboxes, twins
+from benchmarks.wide import agents, chat, conversations, evals, sandboxes, twins
 from benchmarks.wide.gauges import Memory, Size, Time
 from sojourn_local.template import ROOT
 
-AREAS = {"sandboxes": sandboxes, "twins": twins, "evals": evals, "chat": chat}
+AREAS = {
+    "sandboxes": sandboxes,
+    "twins": twins,
+    "evals": evals,
+    "chat": chat,
+    "agents": agents,
+    "conversations": conversations,
+}
 SIZES = {
-    "small": Size(records=100, calls=4, operations=5, trials=1, words=20, notes=2, turns=2),
-    "usual": Size(records=1990, calls=40, operations=50, trials=2, words=200, notes=10, turns=20),
-    "large": Size(records=19_900, calls=400, operations=500, trials=20, words=2000, notes=50, turns=200),
+    "small": Size(records=100, calls=4, operations=5, trials=1, words=20, notes=2, turns=2, at_once=2),
+    "usual": Size(records=1990, calls=40, operations=50, trials=2, words=200, notes=10, turns=20, at_once=6),
+    "large": Size(records=19_900, calls=400, operations=500, trials=20, words=2000, notes=50, turns=200, at_once=18),
 }
 GAUGES = {"ms": Time(), "MB": Memory()}
 

@@ -18,6 +18,8 @@ from tests.support.channels import Service, Slack, Telegram
 from tests.support.model_server import Answer, ModelServer, use
 from tests.support.server import Server
 
+_THE_END = "THE END"
+
 _senders = (f"person-{number}" for number in count())
 
 
@@ -46,22 +48,26 @@ def say(pipe: Pipe, text: str, sender: str = "ann", **more: Any) -> str:
     return reply["text"]
 
 
+def exchange(service: Service, text: str, sender: str = "7", **members: Any) -> None:
+    service.posts.clear()
+    service.post(text, sender=sender, **members)
+    give_up_at = time.monotonic() + 30
+    while not any(_THE_END in text for text in service.texts):
+        assert time.monotonic() < give_up_at
+        time.sleep(0.001)
+
+
 def long_replies(gauge: Gauge, pipe: Pipe, services: dict[str, Service], model: ModelServer, words: int) -> Rows:
     """The model streams them, word by word."""
     random = Random(words)
-    model.script = lambda _: inputs.markdown(random, words) + "\n\nTHE END"
-
-    def exchange(service: Service) -> None:
-        service.posts.clear()
-        service.post(inputs.prose(random, words // 4), sender="7")
-        give_up_at = time.monotonic() + 30
-        while not any("THE END" in text for text in service.texts):
-            assert time.monotonic() < give_up_at
-            time.sleep(0.001)
+    model.script = lambda _: inputs.markdown(random, words) + f"\n\n{_THE_END}"
 
     yield "webhook: message to streamed reply", gauge(lambda: say(pipe, inputs.prose(random, words // 4)))
     for name, service in services.items():
-        yield f"{name}: message to last post", gauge(lambda service=service: exchange(service))
+        yield (
+            f"{name}: message to last post",
+            gauge(lambda service=service: exchange(service, inputs.prose(random, words // 4))),
+        )
 
 
 def waits(pipe: Pipe, model: ModelServer, words: int) -> Rows:
@@ -81,15 +87,21 @@ def waits(pipe: Pipe, model: ModelServer, words: int) -> Rows:
     yield "webhook: model's text to caller's progress", (shown_at[0] - said_at[0]) * 1000
 
 
-def attachments(gauge: Gauge, pipe: Pipe, model: ModelServer, words: int) -> Rows:
+def attachments(gauge: Gauge, pipe: Pipe, services: dict[str, Service], model: ModelServer, words: int) -> Rows:
     random = Random(words)
     files = {
         "a text file": Attachment("notes.txt", "text/plain", inputs.prose(random, words * 5).encode()),
         "an image": Attachment("photo.png", "image/png", b"\x89PNG\r\n\x1a\n" + random.randbytes(words * 1500)),
     }
-    model.script = lambda _: "Seen."
+    model.script = lambda _: _THE_END
     for name, file in files.items():
         yield f"webhook: {name} attached", gauge(lambda f=file: say(pipe, "Look", next(_senders), attachments=[f]), 3)
+        model.seen.clear()
+    numbers = map(str, count(100))
+    for name, service in services.items():
+        photo = service.attach(*files["an image"])
+        yield f"{name}: an image attached", gauge(lambda s=service, p=photo: exchange(s, "Look", next(numbers), **p), 3)
+        assert len(json.dumps(model.seen[-1].raw)) > len(files["an image"].content)
         model.seen.clear()
 
 
@@ -111,13 +123,18 @@ def builtin_tools(gauge: Gauge, pipe: Pipe, model: ModelServer, notes: int) -> R
     yield "schedules: a turn that lists", gauge(lambda: turn("list_schedules"))
 
 
-def long_conversation(gauge: Gauge, pipe: Pipe, model: ModelServer, turns: int) -> Rows:
-    random, sender = Random(turns), next(_senders)
-    model.script = lambda _: inputs.prose(random, 10)
-    for _ in range(turns):
-        say(pipe, inputs.prose(random, 20), sender)
-    yield "conversation: read it whole", gauge(lambda: pipe.conversation(sender=sender))
-    yield "conversation: one more turn", gauge(lambda: say(pipe, "And then?", sender))
+def slack_thread(gauge: Gauge, slack: Service, model: ModelServer, posts: int) -> Rows:
+    random, starts = Random(posts), count(1)
+
+    def mention() -> None:
+        start = next(starts)
+        earlier = {"type": "message", "user": "U2", "channel": "C1", "thread_ts": f"{start}.0"}
+        slack.written[:] = [earlier | {"ts": f"{start}.{n:06}", "text": inputs.prose(random, 15)} for n in range(posts)]
+        slack.written[0]["ts"], last = f"{start}.0", slack.written[-1]["text"]
+        model.script = lambda seen: _THE_END if last in seen.last else "The thread was not shown."
+        exchange(slack, "<@UBOT> Sum it up.", channel="C1", thread_ts=f"{start}.0")
+
+    yield "Slack: a mention in a thread", gauge(mention)
 
 
 def measure(gauge: Gauge, size: Size, folder: Path) -> Rows:
@@ -130,6 +147,6 @@ def measure(gauge: Gauge, size: Size, folder: Path) -> Rows:
         yield from long_replies(gauge, pipe, services, model, size.words)
         if isinstance(gauge, Time):
             yield from waits(pipe, model, size.words)
-        yield from attachments(gauge, pipe, model, size.words)
+        yield from attachments(gauge, pipe, services, model, size.words)
         yield from builtin_tools(gauge, pipe, model, size.notes)
-        yield from long_conversation(gauge, pipe, model, size.turns)
+        yield from slack_thread(gauge, services["Slack"], model, size.turns)

@@ -25,7 +25,7 @@ class Size(NamedTuple):
     calls: int
     """In the trace."""
     operations: int
-    """Of a twin."""
+    """Of a twin, or the tools of a server."""
     trials: int
     """Of each task."""
     words: int
@@ -33,7 +33,9 @@ class Size(NamedTuple):
     notes: int
     """In memory. There are two schedules for every five."""
     turns: int
-    """Of a conversation in chat. One in an eval has half as many."""
+    """Of a conversation in chat. One in an eval has half as many. Also the posts of a Slack thread."""
+    at_once: int
+    """Calls in one answer of the model."""
 
 
 def sojourn(folder: Path, *words: object) -> None:

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 import os
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import httpx2
@@ -16,7 +18,8 @@ from anyio.from_thread import start_blocking_portal
 from werkzeug.test import Client as Caller
 
 from benchmarks import inputs
-from benchmarks.wide.gauges import Gauge, Rows, Size, Time, sojourn
+from benchmarks.wide.gauges import Action, Gauge, Rows, Size, Time, sojourn
+from sojourn.sessions.store import header_key
 from sojourn_client import Client, Sandbox
 from sojourn_local import engine
 from sojourn_local.resources import emulated_stack
@@ -62,15 +65,25 @@ def through_the_client(gauge: Gauge, client: Client, sandbox: Sandbox, data: inp
         gauge(lambda: sandbox.call("get_record", collection="orders", id=flat[-1]["order_id"])),
     )
     yield "client: search", gauge(lambda: sandbox.call("search_records", **search))
-    owner = {"authorization": f"Bearer {sandbox.token}"}
-    with httpx2.Client(base_url=f"{client.url}/v1/sandboxes/{sandbox.id}", headers=owner, trust_env=False) as http:
-        last = {"text": flat[-1]["order_id"]}
-        yield "REST: search the data", gauge(lambda: http.get("/data/orders", params=last).raise_for_status())
     yield "client: all records", gauge(lambda: sandbox.records("orders"), 3)
     yield "client: whole trace", gauge(sandbox.trace)
     yield "client: diff", gauge(sandbox.diff)
     yield "client: compare", gauge(lambda: sandbox.compare(1, 2))
     yield "client: checks", gauge(lambda: sandbox.check(checks))
+
+
+def through_rest(gauge: Gauge, url: str, sandbox: Sandbox, data: inputs.Data) -> Rows:
+    owner, last, own = {"authorization": f"Bearer {sandbox.token}"}, list(data["orders"])[-1], f"/{sandbox.id}"
+    with httpx2.Client(headers=owner, timeout=60, trust_env=False) as http:
+
+        def ask(method: str, path: str, **request: Any) -> Action:
+            return lambda: http.request(method, f"{url}/v1/sandboxes{path}", **request).raise_for_status()
+
+        record, body = {"collection": "orders", "id": last}, json.dumps({"data": data}, separators=(",", ":"))
+        yield "REST: get a record", gauge(ask("POST", f"{own}/tools/get_record", json=record))
+        yield "REST: search the data", gauge(ask("GET", f"{own}/data/orders", params={"text": last}))
+        yield "REST: trace.jsonl", gauge(ask("GET", f"{own}/trace.jsonl"))
+        yield "REST: create from JSON", gauge(ask("POST", "", content=body, headers={"authorization": ""}), 3)
 
 
 def through_mcp(gauge: Gauge, sandbox: Sandbox, data: inputs.Data) -> Rows:
@@ -87,6 +100,11 @@ def through_the_command(gauge: Gauge, url: str, sandbox: Sandbox, folder: Path) 
     which = ["--id", sandbox.id, "--token", sandbox.token, "--url", url]
     yield "command: trace", gauge(lambda: sojourn(folder, "sandbox", "trace", *which), 3)
     yield "command: diff", gauge(lambda: sojourn(folder, "sandbox", "diff", *which), 3)
+    (folder / "checks.json").write_text(json.dumps([{"changed": "orders", "where": {"status": "lost"}}]))
+    yield "command: check", gauge(lambda: sojourn(folder, "sandbox", "check", "checks.json", *which), 3)
+    search = ["search_records", "collection=orders", "text=oslo"]
+    yield "command: call a search", gauge(lambda: sojourn(folder, "sandbox", "call", *search, *which), 3)
+    yield "command: new from CSV", gauge(lambda: sojourn(folder, "sandbox", "new", "orders.csv", "--url", url), 3)
 
 
 def through_the_page(gauge: Gauge, sandbox: Sandbox) -> Rows:
@@ -112,8 +130,12 @@ def cleanup(gauge: Gauge, data: inputs.Data, calls: int) -> Rows:
         for key in list(data["orders"])[:calls]:
             arguments, headers = {"collection": "orders", "id": key}, {"authorization": f"Bearer {made['token']}"}
             caller.post(f"/v1/sandboxes/{made['id']}/tools/get_record", json=arguments, headers=headers, **options)
-        store = stack.function("Cleanup").module.store
-        yield "cleanup: one sandbox", gauge.here(partial(store.remove_rest, made["id"]))
+        head, handler = header_key(made["id"]), stack.function("Cleanup")
+        keys = {name: {"S": value} for name, value in head._asdict().items()}
+        removal = {"Records": [{"eventName": "REMOVE", "dynamodb": {"Keys": keys, "SequenceNumber": "1"}}]}
+        handler.module.store.remove_header(made["id"])
+        yield "cleanup: one sandbox", gauge.here(partial(handler, removal))
+        assert not list(handler.module.table.query(head.pk, "a", "z"))
 
 
 def with_a_key(gauge: Gauge, data: inputs.Data, folder: Path) -> Rows:
@@ -134,6 +156,8 @@ def measure(gauge: Gauge, size: Size, folder: Path) -> Rows:
         yield from through_mcp(gauge, sandbox, data)
         yield from through_the_page(gauge, sandbox)
         yield from through_the_command(gauge, server.url, sandbox, folder)
+        sandbox.records("orders")
+        yield from through_rest(gauge, server.url, sandbox, data)
         yield "client: reset", gauge(sandbox.reset)
     yield from with_a_key(gauge, data, folder)
     yield from cleanup(gauge, data, size.calls)
