@@ -232,3 +232,20 @@ def test_a_count_that_may_be_lost_is_sent_again(app):
         assert app.say("again")["status"] == "answered"
     sender, pipe = counted(app)
     assert 2 * each == sender <= pipe
+
+
+def test_a_turn_whose_session_is_forgotten_before_its_retry_repeats_no_call(app, model, tools):
+    app.install({"main": model.choice() | {"mcp_servers": [{"url": tools.url}]}})
+    model.script = lambda seen: use("pay", amount=5) if seen.last == "go" else "done"
+
+    def kill(**_):
+        if tools.calls:
+            raise Killed
+
+    message_id = app.post("go")
+    with app.on_aws("before-call.dynamodb", kill, "AgentWorker"), pytest.raises(Killed):
+        app.work()
+    app.cold_start()
+    assert app.say("/forget", chat_ref="another")["status"] == "answered"
+    app.wait(MINUTE), app.work()
+    assert (app.reply(message_id)["status"], tools.calls) == ("stopped", [("pay", 5)])

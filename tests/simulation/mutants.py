@@ -60,7 +60,7 @@ MUTANTS = {
     "deadlines never decrease": Mutant(Sessions._decide, "session.time_of_next(now)", "now"),
     "the finish time is the deadline": Mutant(Sessions.close_if_due, "session.deadline.at", "now"),
     # Deleting.
-    "delete is an entry": Mutant(Sessions.delete, "self.commit(session_id, decide)", "allow(self.load(session_id))"),
+    "delete is an entry": Mutant(Sessions.delete, "self.commit(session_id, decide)", "before(self.load(session_id))"),
     "emptied slots outlast a delete": Mutant(SessionStore.remove_rest, "tail and tail.kind == DELETE", "False"),
     "a view is forgotten before its slots are": Mutant(Sessions._recall, "retention // 2", "retention * 99"),
     "header and tail come from one answer": Mutant(DynamoTable.newest, 'len(answer["Items"]) >= 2', "True"),

@@ -16,7 +16,7 @@ from sojourn.chat import stored_forms
 from sojourn.chat.approval import OpenQuestion
 from sojourn.chat.material import AttachedFile, Piece
 from sojourn.chat.messages import Conversation, Message, MessageStatus, Progress, post_id
-from sojourn.clock import MINUTE, Instant
+from sojourn.clock import DAY, MINUTE, Instant
 from sojourn.storage.read_ahead import NOTHING, ReadAhead
 from sojourn.storage.table import Item, Key, Table, item, pack, unpack
 
@@ -24,6 +24,8 @@ _POINTER = "agent#"
 _MESSAGE = "message#"
 _SESSION = "session#"
 _CHAT = "chat#"
+
+_STOP_KEPT = DAY
 
 
 def pointer_key(conversation: Conversation, agent: str) -> Key:
@@ -100,9 +102,9 @@ class ConversationStore:
     def note_progress(self, message: Message, progress: Progress) -> None:
         self.amend(replace(message, progress=progress))
 
-    def stop(self, pipe: str, message_ids: Iterable[str], expires_at: Instant) -> None:
+    def stop(self, pipe: str, message_ids: Iterable[str], at: Instant) -> None:
         for message_id in message_ids:
-            self._table.put(item(stop_key(pipe, message_id), expires_at, punctual=True))
+            self._table.put(item(stop_key(pipe, message_id), at + _STOP_KEPT, punctual=True))
 
     def read_stop_ahead(self, message: Message, ahead: ReadAhead, *, beside: Sequence[Key]) -> None:
         ahead.fetch(self._table, [stop_key(message.pipe, message.id), *beside])

@@ -100,11 +100,14 @@ class Sessions:
             retry_after=1,
         )
 
-    def delete(self, session_id: str, allow: Callable[[Session], None]) -> None:
-        """Delete is an entry, so that it and a competing write cannot both win. `allow` may refuse."""
+    def delete(self, session_id: str, before: Callable[[Session], None]) -> None:
+        """Delete is an entry, so that it and a competing write cannot both win.
+
+        `before` sees the session as it is deleted, and may refuse. It may run several times.
+        """
 
         def decide(session: Session, now: Instant) -> Draft:
-            allow(session)
+            before(session)
             return Draft(DELETE, {"slots_until": now + session.header.policy.retention}, totals={})
 
         self.commit(session_id, decide)

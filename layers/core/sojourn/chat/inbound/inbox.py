@@ -15,11 +15,9 @@ from sojourn.chat.messages import Command, Conversation, Incoming, Message, Mess
 from sojourn.chat.pipes import Pipe
 from sojourn.chat.queue import Queue
 from sojourn.chat.store import Author, ConversationStore
-from sojourn.clock import DAY, SECOND, Clock, Instant
+from sojourn.clock import SECOND, Clock, Instant
 from sojourn.errors import StorageError
 from sojourn.settings import Settings
-
-_STOP_KEPT = DAY
 
 
 class _Place(NamedTuple):
@@ -173,7 +171,7 @@ class Inbox:
 
     def _enqueue(self, message: Message) -> None:
         if message.status == MessageStatus.QUEUED:  # Also a duplicate: the first attempt may have crashed just here.
-            self._conversations.stop(message.pipe, message.stops, message.arrived_at + _STOP_KEPT)
+            self._conversations.stop(message.pipe, message.stops, message.arrived_at)
             try:
                 self._queue.send(message, limits.day_of(self._config.pipes[message.pipe], message.arrived_at))
             except StorageError:

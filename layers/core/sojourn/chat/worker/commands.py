@@ -131,15 +131,20 @@ class Commands:
                 self._keep_only_id(one)
 
     def _erase_session(self, pipe: Pipe, session_id: str) -> None:
-        def erase_last_message(session: Session) -> None:
-            """Its turn may be over and its reply not yet recorded. That reply would outlive the session."""
-            if session.tail and not (position := Position.of(session)).is_open:
-                last = self._conversations.get(pipe.id, position.message_id)
-                if last and last.status == MessageStatus.QUEUED:
-                    self._keep_only_id(last)
+        def end_last_turn(session: Session) -> None:
+            """Before the delete, which leaves no sign of that turn. Safe to repeat."""
+            if session.tail is None:
+                return
+            position = Position.of(session)
+            if position.is_open:  # A retry would begin it anew, and repeat its calls.
+                self._conversations.stop(pipe.id, [position.message_id], self._sessions.now())
+            elif (
+                last := self._conversations.get(pipe.id, position.message_id)
+            ) and last.status == MessageStatus.QUEUED:
+                self._keep_only_id(last)  # Its reply is not yet recorded, and would outlive the session.
 
         with suppress(SessionNotFound):
-            self._sessions.delete(session_id, allow=erase_last_message)
+            self._sessions.delete(session_id, before=end_last_turn)
         # Cleanup would do both in a moment, but the sender is about to be told that it is done.
         self._sessions.store.remove_header(session_id)
         self._sessions.store.remove_rest(session_id)

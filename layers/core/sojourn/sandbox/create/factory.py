@@ -55,7 +55,7 @@ class Factory:
         sandbox = build(self._sessions, blueprint, owner, self._sessions.now(), self._policy)
 
         if attempt and (winner := self._receipts.file(attempt, salt)) != salt:
-            self._sessions.delete(owner.sandbox_id, allow=lambda _: None)
+            self._sessions.delete(owner.sandbox_id, before=lambda _: None)
             return self._made_earlier(_owner(winner, api_key, attempt))
         return Made(sandbox, Secrets(owner.token))
 
