@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from sojourn.chat.config import Config
 from sojourn.chat.pipes import Pipe
-from sojourn.secret_refs import Vault
+from sojourn.secret_refs import SecretRef, Vault
 
 DEMO_TOKEN = "SOJOURN_DEMO_TOKEN"  # noqa: S105
 
@@ -44,11 +44,11 @@ def welcome(url: str, config: Config, vault: Vault, state_dir: Path) -> str:
 def _chat_hint(url: str, pipe: Pipe, config: Config) -> list[str]:
     """Only the example's token is shown. The operator's own secrets stay out of the terminal."""
     lines = ["", f"Chat on the pipe {pipe.id}, with {', '.join(f'@{agent}' for agent in config.agents)}:"]
-    source, _, name = (pipe.token or "").partition(":")
+    source, name = SecretRef.of(pipe.token)
     if name == DEMO_TOKEN:
         lines.append(f"  {url}/chat#{urlencode({'pipe': pipe.id, 'token': os.environ[DEMO_TOKEN]})} in a browser, or:")
         lines.append(f"  export {DEMO_TOKEN}={shlex.quote(os.environ[DEMO_TOKEN])}")
-    token = f"${name.strip()}" if source == "env" else "<token>"
+    token = f"${name}" if source == "env" else "<token>"
     return [
         *lines,
         f"""  curl -s '{url}/v1/pipes/{pipe.id}/messages?wait=20' -H "Authorization: Bearer {token}" \\""",

@@ -65,10 +65,11 @@ def _sandbox_faults(config: "Config", folder: Path) -> Iterator[str]:
 
 
 def _unset_variables(config: "Config") -> Iterator[str]:
-    for reference in config.secrets:
-        source, _, name = reference.partition(":")
-        if source == "env" and not os.environ.get(name.strip(), "").strip():
-            yield f"{name.strip()} is not set in this shell."
+    from sojourn.secret_refs import SecretRef
+
+    for source, name in map(SecretRef.of, config.secrets):
+        if source == "env" and not os.environ.get(name, "").strip():
+            yield f"{name} is not set in this shell."
 
 
 def _about_pipe(pipe: "Pipe") -> str:

@@ -15,7 +15,7 @@ from sojourn.chat.channels import Channels
 from sojourn.chat.config import Config
 from sojourn.chat.pipes import Pipe
 from sojourn.errors import ConfigError, DeliveryError, ModelError, ToolServerError
-from sojourn.secret_refs import Vault
+from sojourn.secret_refs import SecretRef, Vault
 from sojourn.settings import Settings
 from sojourn.validation import suggestion
 from sojourn.web.api_keys import keys_in
@@ -119,7 +119,7 @@ class Examination:
         return f"made and deleted one at {self._url}{' with an API key' if self._api_key else ''}"
 
     def _secret(self, reference: str) -> str:
-        source, _, name = (part.strip() for part in reference.partition(":"))
+        source, name = SecretRef.of(reference)
         if self._parameters and name == _DEMO_TOKEN:
             raise _Skipped("it is the parameter DemoToken, which AWS does not show.")
         if self._parameters and not (source == "ssm" and name.startswith("/sojourn/")):

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from sojourn import aws
 
@@ -12,6 +12,16 @@ if TYPE_CHECKING:
     from sojourn.parameter_store import ParameterStore
 
 _KEPT_SECONDS = 60
+
+
+class SecretRef(NamedTuple):
+    source: str
+    name: str
+
+    @classmethod
+    def of(cls, reference: str | None) -> Self:
+        source, _, name = (reference or "").partition(":")
+        return cls(source.strip(), name.strip())
 
 
 class Vault:
@@ -23,8 +33,8 @@ class Vault:
 
     def get(self, reference: str | None) -> str | None:
         """None if the secret is not set, or blank."""
-        source, _, name = (reference or "").partition(":")
-        value = self.parameter(name.strip()) if source == "ssm" else self._environment.get(name.strip(), "")
+        source, name = SecretRef.of(reference)
+        value = self.parameter(name) if source == "ssm" else self._environment.get(name, "")
         return value.strip() or None
 
     def parameter(self, name: str) -> str:
