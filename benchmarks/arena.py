@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sojourn_local import engine
 from sojourn_local.resources import Resources
 from sojourn_local.template import ROOT, Template
+from tests.support import engine
 
 Sample = dict[str, Any]
 Figures = dict[str, dict[str, float]]

@@ -21,9 +21,9 @@ from benchmarks import inputs
 from benchmarks.wide.gauges import Action, Gauge, Rows, Size, Time, sojourn
 from sojourn.sessions.store import header_key
 from sojourn_client import Client, Sandbox
-from sojourn_local import engine
 from sojourn_local.resources import emulated_stack
 from sojourn_local.template import Template
+from tests.support import engine
 from tests.support.browser import chromium
 
 

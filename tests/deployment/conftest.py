@@ -11,9 +11,9 @@ import httpx2
 import pytest
 
 from sojourn import aws
-from sojourn_local import engine
 from sojourn_local.serve import EXAMPLE_CONFIG
 from sojourn_local.template import ROOT
+from tests.support import engine
 
 SAM = ROOT / ".tools" / "sam" / "bin" / "sam"
 PYTHON = ROOT / ".tools" / "cloud" / "bin" / "python3.13"
@@ -102,8 +102,6 @@ def deploy(build, tmp_path_factory):
         "SERVICES": _SERVICES,
         "PERSIST_STATE": "0",
         "TMPDIR": str(tmp_path_factory.mktemp("instances")),
-        # For the engine's launcher. A function's own layers come before these on its path.
-        "PYTHONPATH": os.pathsep.join([str(ROOT / "local"), str(ROOT / "layers" / "core")]),
         "SOJOURN_CONFIG_DIR": str(EXAMPLE_CONFIG),  # ministack does not mount layers at /opt.
     }
     with engine.running(tmp_path_factory.mktemp("cloud"), str(PYTHON), **variables) as endpoint:

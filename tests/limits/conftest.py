@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from sojourn_local import engine
+from tests.support import engine
 from tests.support.app import App
 from tests.support.fleet import Fleet
 

@@ -6,11 +6,11 @@ import pytest
 from sojourn import aws
 from sojourn.storage.dynamodb import DynamoTable
 from sojourn.storage.sqs import SqsFifo
-from sojourn_local import engine
 from sojourn_local.resources import Resources
 from sojourn_local.sqlite.database import Database
 from sojourn_local.sqlite.queue import SqliteQueue
 from sojourn_local.sqlite.table import SqliteTable
+from tests.support import engine
 from tests.support.app import TEMPLATE
 
 

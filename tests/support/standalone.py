@@ -8,7 +8,7 @@ from pathlib import Path
 import time_machine
 
 import tests.conftest  # noqa: F401 - it confines AWS and model clients to loopback.
-from sojourn_local import engine
+from tests.support import engine
 from tests.support.app import START, App
 from tests.support.model_server import ModelServer
 

@@ -1,4 +1,4 @@
-"""DynamoDB and SQS on loopback, from ministack in a child process: for tests and benchmarks only."""
+"""DynamoDB and SQS on loopback, from ministack in a child process."""
 
 import os
 import socket
@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-
-from sojourn.errors import ConfigError
 
 _START_SECONDS = 120
 
@@ -21,8 +19,8 @@ def running(state_dir: Path, python: str = sys.executable, **variables: str) -> 
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, log_path.open("w") as log:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
-        process = subprocess.Popen(  # noqa: S603
-            [python, "-P", "-m", __name__, str(listener.fileno())],
+        process = subprocess.Popen(
+            [python, "-P", __file__, str(listener.fileno())],
             env=_environment(state_dir) | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"} | variables,
             stdin=subprocess.PIPE,
             stdout=log,
@@ -36,7 +34,7 @@ def running(state_dir: Path, python: str = sys.executable, **variables: str) -> 
                 connection.request("GET", "/_ministack/health")
                 connection.getresponse().read()
         except OSError:
-            raise ConfigError(f"The local DynamoDB and SQS did not start; see {log_path}.") from None
+            raise RuntimeError(f"The local DynamoDB and SQS did not start; see {log_path}.") from None
         yield f"http://127.0.0.1:{port}"
 
 
