@@ -37,6 +37,16 @@ def test_a_bad_setting_is_named():
         Settings.from_environment()
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("public_url", "https://a.example"), ("cors_origins", "*"), ("api_keys", "env:KEYS"), ("model", "offline")],
+)
+def test_a_setting_may_not_end_in_a_line_break(name, value):
+    assert getattr(Settings.from_environment({}, table="t", **{name: value}), name) == value
+    with pytest.raises(ConfigError, match=name.upper()):
+        Settings.from_environment({}, table="t", **{name: f"{value}\n"})
+
+
 def test_the_queue_fits_the_worker():
     queue = TEMPLATE.resources("AWS::SQS::Queue")["Queue"]
     assert queue["VisibilityTimeout"] == TEMPLATE.functions()["AgentWorker"]["Timeout"], "the least that Lambda takes"

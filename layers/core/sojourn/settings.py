@@ -39,14 +39,14 @@ class Settings(BaseModel):
     sender_daily_tokens: NonNegativeInt = 1_000_000
     pipe_daily_tokens: NonNegativeInt = 10_000_000
 
-    api_keys: Annotated[str | None, Field(pattern=r"^(env|ssm):\S+$")] = None
+    api_keys: Annotated[str | None, Field(pattern=r"^(env|ssm):\S+\Z")] = None
     anonymous: Literal["on", "off"] = "on"
 
-    model: Annotated[str, Field(pattern=r"^[a-z]+(:.+)?$")] = "bedrock:global.amazon.nova-2-lite-v1:0"
+    model: Annotated[str, Field(pattern=r"^[a-z]+(:.+)?\Z")] = "bedrock:global.amazon.nova-2-lite-v1:0"
     model_base_url: str | None = None
     model_api_key: str | None = None
-    public_url: Annotated[str | None, Field(pattern=r"^https?://[\w.:/-]+$")] = None
-    cors_origins: Annotated[str, Field(pattern=r"^((\*|https?://[\w.:-]+)(, ?https?://[\w.:-]+)*)?$")] = ""
+    public_url: Annotated[str | None, Field(pattern=r"^https?://[\w.:/-]+\Z")] = None
+    cors_origins: Annotated[str, Field(pattern=r"^((\*|https?://[\w.:-]+)(, ?https?://[\w.:-]+)*)?\Z")] = ""
 
     # Wiring, which the template or the local host fills in.
     table: str
