@@ -30,7 +30,7 @@ def test_a_records_id_alone_leads_to_its_chunk(ids):
         assert record_id in layout.chunks[min(name for name in layout.chunks if first <= name <= last)]
 
 
-@pytest.mark.parametrize("pattern", ["order_{}", "INV-{:07}", "Ticket no. {:05}", "T{:09}"])
+@pytest.mark.parametrize("pattern", ["order_{}", "INV-{:07}", "Ticket no. {:05}", "T{:09}", "A{}"])
 def test_so_does_the_number_in_an_id_that_begins_like_all_others(pattern):
     ids = [pattern.format(number) for number in range(1, 100)]
     layout = lay_out("notes", Keyed([], dict.fromkeys(ids, PADDED), integer_ids=False))

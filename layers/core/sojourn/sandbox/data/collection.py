@@ -168,7 +168,7 @@ def names_from(collection: str, record_id: str) -> tuple[str, str]:
 def _serial_in(record_id: str) -> str:
     """The start of the number in an id such as `order_00123`. It tells chunks apart whose ids all begin alike."""
     found = _WORD_AND_NUMBER.fullmatch(record_id)
-    return found[1] if found else ""
+    return found[1] if found and len(record_id) > _SHOWN_OF_AN_ID else ""
 
 
 def _sortable(record_id: str) -> str:
