@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.app import HOUR, INSTANT
 from tests.support.model_server import delegate, failure
+from tests.support.tool_server import PlainToolServer
 
 CALL = 15
 """What one answer of the scripted model costs: 11 tokens in, 4 of them from its cache, and 7 out."""
@@ -103,3 +104,19 @@ def test_a_provider_that_rejects_everything_for_a_while_costs_no_context(app, mo
     model.script = usual
     app.say("what is my order?")
     assert model.seen[-1].said[0] == ("user", "my order is O-77")
+
+
+def test_the_budget_is_read_after_the_tools_are_listed(app, model):
+    def listing(_cursor):
+        with app.elsewhere():
+            app.say("@other hi", chat_ref="another")
+        return {"tools": []}
+
+    with PlainToolServer() as server:
+        server.listing = listing
+        agents = {"main": model.choice(), "other": model.choice()}
+        agents["slow"] = model.choice() | {"mcp_servers": [{"url": server.url}]}
+        app.install(agents, [{"daily_tokens": {"sender": 2 * CALL}}])
+        model.play(delegate("slow"))
+        assert app.say("go")["error"]["code"] == "budget_limit"
+    assert [seen.agent for seen in model.seen] == ["main", "other"]

@@ -140,18 +140,18 @@ def test_a_tool_call_adds_two_slots_a_look_for_a_stop_and_one_read_for_stop_and_
 
 
 @pytest.mark.parametrize("number", [3, 30])
-def test_calls_that_run_at_once_are_all_on_record_before_the_first_starts(app, looking, tools, number):
+def test_calls_that_run_at_once_start_in_one_write_with_the_answer_that_asks_for_them(app, looking, tools, number):
     slots = []
 
     def note(params, **_):
         if params["Item"]["sk"]["S"].startswith("entry#") and not tools.calls:
-            slots.append(entry_from(unpack(params["Item"]["body"]["B"])[0]).written_together)
+            last = entry_from(unpack(params["Item"]["body"]["B"])[0])
+            slots.append([entry.kind for entry in (*last.preceded_by, last)])
 
     looking(number)
     with app.on_aws("provide-client-params.dynamodb.PutItem", note, "AgentWorker"):
         assert app.say("look")["text"] == "found"
-    assert [entry.kind for slot in slots for entry in slot] == ["message", "model_call", *["tool_started"] * number]
-    assert [len(slot) for slot in slots] == ([5] if number == 3 else [12, 12, 8])
+    assert slots == [["message", "model_call", *["tool_started"] * number]]
 
 
 @pytest.mark.parametrize("limit", [1, 5, 100])

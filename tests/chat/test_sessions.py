@@ -146,7 +146,7 @@ def test_a_conversation_grows_past_a_megabyte_at_the_same_write_units_per_turn(a
         writes = [(name, request) for name, request in calls if name == "PutItem"]
         sizes = [len(request.get("Item", {}).get("body", {}).get("B", b"")) for _, request in writes]
         units.append((len(writes), sum(size // 1024 + 1 for size in sizes)))
-    assert {count for count, _ in units[1:]} == {3}, "the message, the answer, and the reply"
+    assert {count for count, _ in units[1:]} == {2}
     assert max(size for _, size in units[1:]) <= min(size for _, size in units[1:]) + 3, "each may round up"
     app.cold_start()
     app.say("last")

@@ -162,10 +162,8 @@ class Ledger:
         elif key[1] == "head" and old is None:
             self._begin(session_id, new)
         elif key[1].startswith("entry#"):
-            together = [opened(new)]
-            while before := together[0].pop("preceded_by", None):
-                together.insert(0, before)
-            for entry in together:
+            last = opened(new)
+            for entry in [*last.pop("preceded_by", []), last]:
                 self._enter(key, session_id, entry)
 
     def _note(self, message):

@@ -1,7 +1,9 @@
 """An `agent.yaml` folder or a model's address as the agent under test, run by the loop that chat uses."""
 
 import sys
+import threading
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,7 +12,7 @@ from functools import partial
 from sojourn import jsontext
 from sojourn.agent.config import Agent, ToolServer
 from sojourn.agent.entries import ModelCall, ModelOutcome, ToolResult, ToolStarted, TurnEntry, TurnFailure
-from sojourn.agent.journal import Journal
+from sojourn.agent.journal import Journal, NewEntry
 from sojourn.agent.loop import MAX_STEPS, Briefing, Turn
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.registry import Models
@@ -94,6 +96,7 @@ class _Observer:
     def __init__(self, conversation: LiveConversation, tokens: Tokens) -> None:
         self._conversation = conversation
         self._tokens = tokens
+        self._lock = threading.Lock()
         self._started: set[str] = set()
         self._last_outcome: ModelOutcome | None = None
         self._was_answered = False
@@ -118,7 +121,12 @@ class _Observer:
         self._was_answered = True
         self._tokens.add(usage)
 
-    def append(self, entry: TurnEntry, *, closes: bool, owns: tuple[Key, ...]) -> None:
+    def append(self, entries: Sequence[NewEntry]) -> None:
+        with self._lock:
+            for new in entries:
+                self._observe(new.entry)
+
+    def _observe(self, entry: TurnEntry) -> None:
         conversation = self._conversation
         if conversation.ending:
             return
@@ -131,9 +139,6 @@ class _Observer:
             self._started.add(entry.step)
         elif isinstance(entry, ToolResult) and entry.step not in self._started and conversation.admits_call():
             conversation.add(ToolUse(tool=entry.tool, arguments=entry.arguments, error=entry.result, traced=False))
-
-    def save(self) -> None:
-        """A trial is never resumed."""
 
 
 @dataclass(frozen=True)

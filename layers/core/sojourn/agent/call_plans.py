@@ -1,11 +1,13 @@
 """What is to become of each call that a model asked for, by the journal and the tools' rules. Nothing is run here."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from sojourn.agent import history
 from sojourn.agent.config import Agent
 from sojourn.agent.entries import Question, ToolResult, ToolStarted, ToolStep
-from sojourn.agent.journal import Journal
+from sojourn.agent.journal import Journal, NewEntry
 from sojourn.agent.models.types import DELEGATE
 from sojourn.agent.tools.toolbox import OfferedTool, Toolbox
 from sojourn.errors import ToolError
@@ -19,7 +21,7 @@ class Plan:
 
     @property
     def may_overlap(self) -> bool:
-        """With the calls next to it."""
+        """With the calls next to it. A delegation that is over still joins its neighbours, as it did at first."""
         return self.call.tool == DELEGATE
 
 
@@ -34,7 +36,7 @@ class Refuse(Plan):
 
 
 class Delegate(Plan):
-    pass
+    """To a specialist, whose steps are looked up one by one."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,17 @@ class AskFirst(_WithTool):
 
 
 class Use(_WithTool):
-    def start(self) -> ToolStarted:
-        return ToolStarted(**self.call.stored(), server=self.tool.server_number)
+    def start(self) -> NewEntry:
+        return NewEntry(ToolStarted(**self.call.stored(), server=self.tool.server_number), owns=self.tool.server.owns)
+
+
+def in_groups(plans: Sequence[Plan]) -> Iterator[list[Plan]]:
+    """Neighbours that may overlap run at once. Any other call waits for those before it, and holds up the rest."""
+    for may_overlap, neighbours in groupby(plans, lambda plan: plan.may_overlap):
+        if may_overlap:
+            yield list(neighbours)
+        else:
+            yield from ([plan] for plan in neighbours)
 
 
 def plan_for(call: ToolStep, agent: Agent, journal: Journal, toolbox: Toolbox) -> Plan:

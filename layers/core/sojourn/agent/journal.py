@@ -4,7 +4,6 @@ A turn that waits for the user's approval resumes in the same way, when their an
 ids, so they may finish in any order.
 """
 
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
@@ -21,14 +20,19 @@ class PastTurn(NamedTuple):
     entries: Sequence[TurnEntry]
 
 
+class NewEntry(NamedTuple):
+    entry: TurnEntry
+    closes: bool = False
+    """It is the turn's last entry for now."""
+    owns: tuple[Key, ...] = ()
+    """Items that must disappear with the log."""
+
+
 class Log(Protocol):
     """Where a journal's entries outlive the process."""
 
-    def append(self, entry: TurnEntry, *, closes: bool, owns: tuple[Key, ...]) -> None:
-        """`closes` marks the turn's last entry for now. `owns` are items that must disappear with the log."""
-
-    def save(self) -> None:
-        """Returns when all that has been appended is stored. Several threads may call it at once."""
+    def append(self, entries: Sequence[NewEntry]) -> None:
+        """Returns when they are stored. Several threads may call it at once."""
 
 
 class Journal:
@@ -39,7 +43,6 @@ class Journal:
         self.files: dict[str, PromptFile] = {}
         """By id, the content of those files of this turn and earlier ones that the model is to see."""
         self._log = log
-        self._lock = threading.Lock()
 
     @classmethod
     def in_memory(cls, text: str, after: Self | None = None) -> Self:
@@ -86,19 +89,11 @@ class Journal:
         later = self.entries[self.entries.index(question) :]
         return next((entry.approved for entry in later if isinstance(entry, Approval)), None)
 
-    def note(self, entry: E, *, closes: bool = False, owns: tuple[Key, ...] = ()) -> E:
-        """It is safe only after the next `save`. Entries that are noted until then can share one write."""
-        with self._lock:
-            if self._log:
-                self._log.append(entry, closes=closes, owns=owns)
-            self.entries.append(entry)
-        return entry
-
-    def save(self) -> None:
-        if self._log:
-            self._log.save()
-
     def record(self, entry: E, *, closes: bool = False) -> E:
-        self.note(entry, closes=closes)
-        self.save()
+        self.record_together([NewEntry(entry, closes)])
         return entry
+
+    def record_together(self, entries: Sequence[NewEntry]) -> None:
+        if self._log and entries:
+            self._log.append(entries)
+        self.entries.extend([new.entry for new in entries])

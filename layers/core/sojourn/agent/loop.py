@@ -7,11 +7,10 @@ user's own to the specialist whose step it is.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count, groupby, islice
-from operator import attrgetter
+from itertools import count
 
 from sojourn.agent import delegation, history, summaries
-from sojourn.agent.call_plans import AskFirst, Plan, Recall, Refuse, Use, plan_for
+from sojourn.agent.call_plans import AskFirst, Plan, Recall, Refuse, Use, in_groups, plan_for
 from sojourn.agent.config import Agent
 from sojourn.agent.entries import (
     Delegation,
@@ -24,7 +23,7 @@ from sojourn.agent.entries import (
     ToolStep,
     TurnFailure,
 )
-from sojourn.agent.journal import Journal
+from sojourn.agent.journal import Journal, NewEntry
 from sojourn.agent.model_calls import ModelCalls
 from sojourn.agent.models.types import Prompt, PromptFile, Said, UserSaid, tokens_in
 from sojourn.agent.token_budget import cost
@@ -106,9 +105,8 @@ class Turn:
             last = self._converse([agent], "", [])
         except _Waiting as waiting:
             self._watcher.check()
-            for question in waiting.questions:
-                self._journal.note(question, closes=question is waiting.questions[-1])
-            self._journal.save()
+            last_one = waiting.questions[-1]
+            self._journal.record_together([NewEntry(one, closes=one is last_one) for one in waiting.questions])
             return
         if last.error:
             raise TurnFailed.of(last.error, forget=last.forget, reason=last.reason)
@@ -148,15 +146,15 @@ class Turn:
     def _call_model(self, chain: list[Agent], step: str, said: list[Said]) -> ModelCall:
         agent = chain[-1]
         self._check_tokens(chain[0])
+        self._toolbox.of(agent)  # Listing may take a while, after which the checks would be out of date.
         self._watcher.expect_model_call()
         self._begin_steps(1)
         outcome = self._ask(chain, said).stored()
         if outage := self._toolbox.outages.get(agent.id):
             outcome["outage"] = outage
         answer = ModelCall(**outcome, step=step, depth=len(chain) - 1)
-        if answer.tool_calls:
-            return self._journal.note(answer)  # It is saved with the start of its first calls.
-        return self._journal.record(answer, closes=answer.ends_turn)
+        # One that asks for calls is recorded with their start.
+        return answer if answer.tool_calls else self._journal.record(answer, closes=answer.ends_turn)
 
     def _ask(self, chain: list[Agent], said: list[Said]) -> ModelOutcome:
         """While the provider finds the prompt too long, summarise earlier turns, and after that cut results."""
@@ -186,27 +184,28 @@ class Turn:
         return delegation.targets(chain, self._briefing.specialists.get(chain[-1].id, ()))
 
     def _results(self, chain: list[Agent], answer: ModelCall) -> list[ToolResult]:
-        """Neighbours that may overlap run at once. Any other call waits for those before it, and holds up the rest."""
         plans = [plan_for(call, chain[-1], self._journal, self._toolbox) for call in answer.steps()]
         results = []
         try:
-            for overlap, neighbours in groupby(plans, attrgetter("may_overlap")):
-                for together in [list(neighbours)] if overlap else ([plan] for plan in neighbours):
-                    self._start([plan for plan in together if isinstance(plan, Use)])
-                    results += self._at_once([partial(self._result_of, chain, plan) for plan in together])
+            for group in in_groups(plans):
+                self._start(answer, [plan for plan in group if isinstance(plan, Use)])
+                results += self._at_once([partial(self._result_of, chain, plan) for plan in group])
         except _Waiting as waiting:
             # One question covers every call of this answer that needs a yes.
             waiting.questions += [plan.question(answer.text) for plan in plans if isinstance(plan, AskFirst)]
             raise
         return results
 
-    def _start(self, uses: Sequence[Use]) -> None:
-        """One look for a stop and one write serve them all."""
-        if uses:
-            self._begin_steps(len(uses))
-        for use in uses:
-            self._journal.note(use.start(), owns=use.tool.server.owns)
-        self._journal.save()
+    def _start(self, answer: ModelCall, uses: Sequence[Use]) -> None:
+        """One look for a stop and one write serve all these calls, and the answer if it is not yet recorded."""
+        unrecorded = [] if self._journal.find(ModelCall, answer.step) else [NewEntry(answer)]
+        try:
+            if starts := [use.start() for use in uses]:
+                self._begin_steps(len(starts))
+        except Exception:
+            self._journal.record_together(unrecorded)  # It is paid for, even if no call may start.
+            raise
+        self._journal.record_together([*unrecorded, *starts])
 
     def _at_once(self, calls: Sequence[Callable[[], ToolResult]]) -> list[ToolResult]:
         if len(calls) == 1:
@@ -274,7 +273,8 @@ class Turn:
         if self._fault:
             raise self._fault
         self._watcher.check()
-        if max(islice(self._steps, number)) > self._max_steps:
+        taken = [next(self._steps) for _ in range(number)]
+        if taken[-1] > self._max_steps:
             raise TurnFailed("step_limit", f"The agent reached the limit of {self._max_steps} steps without an answer.")
 
 

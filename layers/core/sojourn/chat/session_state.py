@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 from sojourn.clock import HOUR, SECOND, Duration, Instant
 from sojourn.errors import SessionFinished, SessionNotFound
 from sojourn.jsontext import JsonObject
-from sojourn.sessions.lifecycle import Draft, Entry, Policy, Session
+from sojourn.sessions.lifecycle import Entry, Policy, Session
 from sojourn.sessions.log import Sessions
 from sojourn.settings import Settings
 
@@ -33,8 +33,8 @@ class Position:
     """The first entry that no summary has replaced."""
 
     @classmethod
-    def of(cls, holder: Session | Entry | Draft) -> Self:
-        stored = holder.totals or {}
+    def of(cls, holder: Session | Entry) -> Self:
+        stored = holder.totals
         return cls(stored["message"], stored["open"], stored["turn_start"], stored["context_start"])
 
     def stored(self) -> JsonObject:

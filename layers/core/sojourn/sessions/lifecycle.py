@@ -55,16 +55,12 @@ class Entry:
     totals: JsonObject
     """The running state after this entry, so that nobody has to read the log to append to it."""
     detail: JsonObject
-    preceded_by: "Entry | None" = None
-    """The entry before, if it shared this one's write. All that did so lie in the first one's slot."""
-
-    @property
-    def written_together(self) -> "list[Entry]":
-        return [*self.preceded_by.written_together, self] if self.preceded_by else [self]
+    preceded_by: "tuple[Entry, ...]" = ()
+    """The entries before it that shared its write. All lie in the first one's slot."""
 
     @property
     def slot(self) -> int:
-        return self.written_together[0].seq
+        return self.seq - len(self.preceded_by)
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,7 @@ class Draft:
     idle_expires_at: Instant | None = None
     owns: tuple[Key, ...] = ()
     """Items elsewhere in the table that disappear with the session."""
-    preceded_by: Entry | None = None
+    preceded_by: tuple[Entry, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -147,7 +143,7 @@ class Session:
         return max(now, self.last_entry_at)
 
     def next_entry(self, draft: Draft, entry_id: str, at: Instant) -> Entry:
-        before = self.after(draft.preceded_by) if draft.preceded_by else self
+        before = self.after(draft.preceded_by[-1]) if draft.preceded_by else self
         return Entry(
             seq=before.seq + 1,
             id=entry_id,

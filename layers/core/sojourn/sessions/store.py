@@ -150,7 +150,7 @@ class SessionStore:
         found = self._entry_items(session_id, first, last, page)
         start, wanted = list(islice(found, 1)), _entry_key(session_id, first)
         if first <= last and wanted not in map(key_of, start):  # It shares the slot of an earlier entry.
-            start[:0] = self._table.newest(wanted.pk, _ENTRY, wanted.sk, 2)[:1]
+            start = self._table.newest(wanted.pk, _ENTRY, wanted.sk, 2)[:1] + start  # It gives no fewer than two.
         yield from _unbroken(map(_entry_in, chain(start, found)), first, last)
 
     def kept_entries(self, session_id: str, first_slot: int, last: int) -> list[Entry]:
@@ -266,7 +266,7 @@ def _entry_in(stored: Item) -> Entry:
 
 def _unbroken(slots: Iterable[Entry], first: int, last: int) -> Iterator[Entry]:
     """The entries from `first` to `last`, out of the slots that hold them."""
-    found = (entry for held in slots for entry in held.written_together if entry.seq >= first)
+    found = (entry for held in slots for entry in (*held.preceded_by, held) if entry.seq >= first)
     for seq in range(first, last + 1):
         entry = next(found, None)
         if entry is None or entry.seq != seq or entry.kind == DELETE:

@@ -30,7 +30,8 @@ class StoredEntry(TypedDict):
     idle_expires_at: Instant | None
     totals: JsonObject
     detail: JsonObject
-    preceded_by: NotRequired["StoredEntry | None"]
+    preceded_by: NotRequired["list[StoredEntry] | StoredEntry | None"]
+    """Format 2 had at most one, and no list."""
 
 
 def stored_header(header: Header) -> StoredHeader:
@@ -66,12 +67,12 @@ def stored_entry(entry: Entry) -> StoredEntry:
         detail=entry.detail,
     )
     if entry.preceded_by:
-        stored["preceded_by"] = stored_entry(entry.preceded_by)
+        stored["preceded_by"] = [stored_entry(before) for before in entry.preceded_by]
     return stored
 
 
 def entry_from(stored: StoredEntry) -> Entry:
-    before = stored.get("preceded_by")
+    before = stored.get("preceded_by") or []
     return Entry(
         seq=stored["seq"],
         id=stored["id"],
@@ -80,5 +81,5 @@ def entry_from(stored: StoredEntry) -> Entry:
         idle_expires_at=stored["idle_expires_at"],
         totals=stored["totals"],
         detail=stored["detail"],
-        preceded_by=entry_from(before) if before else None,
+        preceded_by=tuple(map(entry_from, before if isinstance(before, list) else [before])),
     )

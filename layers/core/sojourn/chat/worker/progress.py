@@ -18,7 +18,7 @@ from sojourn.storage.read_ahead import ReadAhead
 from sojourn.storage.table import Key
 
 TICK: Duration = 300
-"""A turn that is over before the first one makes no request for any of this."""
+"""A turn that is over before its first tick makes no request for any of this."""
 _AFTER_FIRST_TEXT: Duration = 40
 """The first text brings the next tick forward to this. If it was the whole answer, the turn is over by then."""
 
@@ -89,6 +89,7 @@ class LiveTurn(Watcher):
                 self._has_news.clear()
                 self._is_over.wait(_AFTER_FIRST_TEXT / SECOND)
             with self._ticking:
+                # Under a clock that stands still, a turn's requests do not depend on the machine's speed.
                 if not self._is_over.is_set() and self._now() > began_at:
                     self._tick()
 
