@@ -108,7 +108,7 @@ def unseen_growth() -> Figures:
 def create() -> Figures:
     with arena() as place:
         contenders = {"ours": place.start("ours"), "usual": place.start("on_awslabs")}
-        rounds = [{n: Box(n, c, inputs.retail()[1], DELAY).creation for n, c in contenders.items()} for _ in range(13)]
+        rounds = [{n: Box(n, c, inputs.retail()[1], DELAY).creation for n, c in contenders.items()} for _ in range(25)]
     return {name: summary([round_[name] for round_ in rounds[1:]]) for name in contenders}
 
 

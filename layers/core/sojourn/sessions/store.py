@@ -7,12 +7,13 @@ directly after the newest entry, so one Query of two items tells an instance all
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
-from sojourn import jsontext
+from sojourn import jsontext, timeouts
 from sojourn.clock import DAY, Instant
 from sojourn.errors import SessionNotFound, TooLarge
 from sojourn.jsontext import Json
@@ -44,6 +45,11 @@ class Seen(NamedTuple):
 
 class _Cached(NamedTuple):
     value: Any
+    size: int
+
+
+class _Packed(NamedTuple):
+    body: bytes
     size: int
 
 
@@ -87,14 +93,18 @@ class SessionStore:
             entry, size = self._entry_item(header, session.tail, owns)
             first.append(entry)
             self._keep(key_of(entry), session.tail, size)
-        self._table.write_all(put=first)  # Before the parts, so that a create that crashes is still swept.
+        if not parts:
+            self._table.write_all(put=first)
+            return
 
-        texts = {name: jsontext.dump(part) for name, part in parts.items()}
+        packing = timeouts.in_background(partial(_packed, parts))  # It takes about as long as this write.
+        self._table.write_all(put=first)  # Before the parts, so that a create that crashes is still swept.
+        packed = packing.result()
         self._table.write_all(
-            put=[item(_key(header.id, _PART + name), backstop(header), body=pack(texts[name])) for name in parts]
+            put=[item(part_key(header.id, name), backstop(header), body=packed[name].body) for name in parts]
         )
         for name, part in parts.items():
-            self._keep(_key(header.id, _PART + name), part, len(texts[name]))
+            self._keep(part_key(header.id, name), part, packed[name].size)
 
     def load(self, session_id: str, since: int | None = None) -> Session | None:
         """With `since`, the entries from that slot on come along and are kept, which saves a further read."""
@@ -254,6 +264,11 @@ def _key(session_id: str, sk: str) -> Key:
 
 def _entry_key(session_id: str, seq: int) -> Key:
     return _key(session_id, f"{_ENTRY}{seq:09}")
+
+
+def _packed(parts: Mapping[str, Json]) -> dict[str, _Packed]:
+    texts = ((name, jsontext.dump(part)) for name, part in parts.items())
+    return {name: _Packed(pack(text), len(text)) for name, text in texts}
 
 
 def _text_of(entry: Entry) -> bytes:
