@@ -129,7 +129,7 @@ class SessionStore:
 
     def read(self, session_id: str, seqs: Sequence[int], parts: Sequence[str] = ()) -> tuple[list[Entry], list[Json]]:
         """These slots (in ascending order) and parts, with as few requests as their number allows."""
-        keys = [_entry_key(session_id, seq) for seq in seqs] + [_key(session_id, _PART + name) for name in parts]
+        keys = [_entry_key(session_id, seq) for seq in seqs] + [part_key(session_id, name) for name in parts]
         with self._lock:
             found = {key: kept.value for key in keys if (kept := self._cache.get(key))}
 

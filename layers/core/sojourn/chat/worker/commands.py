@@ -138,9 +138,9 @@ class Commands:
             position = Position.of(session)
             if position.is_open:  # A retry would begin it anew, and repeat its calls.
                 self._conversations.stop(pipe.id, [position.message_id], self._sessions.now())
-            elif (
-                last := self._conversations.get(pipe.id, position.message_id)
-            ) and last.status == MessageStatus.QUEUED:
+                return
+            last = self._conversations.get(pipe.id, position.message_id)
+            if last and last.status == MessageStatus.QUEUED:
                 self._keep_only_id(last)  # Its reply is not yet recorded, and would outlive the session.
 
         with suppress(SessionNotFound):
