@@ -88,7 +88,7 @@ class Arena:
             "AWS_ACCESS_KEY_ID": "local",
             "AWS_SECRET_ACCESS_KEY": "local",
             "AWS_DEFAULT_REGION": "us-east-1",
-            "PYDANTIC_DISABLE_PLUGINS": "__all__",  # As in the template. The peers gain as much.
+            "PYDANTIC_DISABLE_PLUGINS": "__all__",  # As in the template. The peers get it too.
             "PEER_TABLE": "peers",
             "LANGGRAPH_TABLE": "langgraph",
             "SOJOURN_TABLE": resources.table,
